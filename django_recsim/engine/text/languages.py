@@ -1,0 +1,59 @@
+"""What we know about particular languages, by their ISO 639 codes."""
+
+from collections.abc import Callable
+
+SNOWBALL = {
+    "ar": "arabic",
+    "da": "danish",
+    "de": "german",
+    "en": "english",
+    "es": "spanish",
+    "fi": "finnish",
+    "fr": "french",
+    "hu": "hungarian",
+    "it": "italian",
+    "nb": "norwegian",
+    "nl": "dutch",
+    "nn": "norwegian",
+    "no": "norwegian",
+    "pt": "portuguese",
+    "ro": "romanian",
+    "ru": "russian",
+    "sv": "swedish",
+}
+
+# Grammar only. Stock lists also delete news: us, world, fire, bill, may, who.
+# In every language, `max_df` finds the commonest words from the site's own articles.
+STOP_WORDS = {
+    "en": """
+        a an the this that these those each every either neither some any such both all
+        i me my myself we our ours ourselves you your yours yourself he him his himself
+        she her hers herself it its itself they them their theirs themselves
+        what which whom whose when where why how there here
+        am is are was were be been being have has had having do does did doing
+        can could shall should will would might must
+        and but or nor so yet if because although though while whether unless than as then
+        about above across after against along among around at before behind below between by
+        down during for from in into of off on onto out over since through to towards under
+        until up upon with within without
+        amid amongst beside besides beyond despite except inside near outside per throughout
+        toward via whatever whoever whenever wherever whereas whilst cannot ought
+        one ones another other others anyone anything everyone everything someone something
+        nobody nothing none many much more most few several less least same own else
+        no not only also too very just again still even ever never always often sometimes
+        already now once almost rather quite perhaps indeed instead otherwise meanwhile together
+        well however therefore thus hence
+        become becomes became becoming seem seems seemed get gets got getting
+        s t d ll m re ve isn aren wasn weren hasn haven hadn don doesn didn couldn wouldn shouldn
+    """,
+}
+
+
+def stemmer(language: str) -> Callable[[str], str] | None:
+    if language not in SNOWBALL:
+        return None
+    # Imported late: nltk loads scipy and scikit-learn, and web workers split words too.
+    from nltk.stem.snowball import SnowballStemmer
+
+    stem: Callable[[str], str] = SnowballStemmer(SNOWBALL[language]).stem
+    return stem

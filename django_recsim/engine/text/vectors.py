@@ -1,0 +1,164 @@
+"""Weighted term vectors, and their reduction to a few topics."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_matrix
+from sklearn.decomposition import PCA
+from sklearn.utils.extmath import randomized_svd
+
+from django_recsim.engine.arrays import Flags, Floats, Ints, ints, locate
+from django_recsim.engine.text.options import TextOptions
+from django_recsim.engine.text.words import Bag
+
+# Among fewer texts than this, a term's frequency says nothing about the term.
+FEWEST_FOR_CUTS = 20
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The terms that were not rare at the fit, in id order. Too common ones weigh nothing."""
+
+    terms: Ints
+    weights: Floats
+    loadings: Floats
+    centre: Floats
+    rare_weight: float
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """Articles by `terms`, and by topics.
+
+    Rare terms are carried along: a name that one article had at the fit is what ties it to
+    tomorrow's follow-up.
+    """
+
+    terms: Ints
+    rare: Flags
+    weights: csr_matrix
+    topics: Floats
+
+    def pack(self) -> Iterator[bytes]:
+        """A row for each article. A minus sign marks a rare term."""
+        bounds = self.weights.indptr
+        for topics, start, end in zip(self.topics, bounds, bounds[1:], strict=False):
+            columns, weights = self.weights.indices[start:end], self.weights.data[start:end]
+            numbers = np.concatenate([np.where(self.rare[columns], -weights, weights), topics])
+            yield self.terms[columns].astype("<i8").tobytes() + numbers.astype("<f4").tobytes()
+
+    @classmethod
+    def unpack(cls, rows: Sequence[bytes], dimensions: int) -> Self:
+        ids, signed, topics = [], [], np.empty((len(rows), dimensions), np.float32)
+        for place, row in enumerate(rows):
+            size = (len(row) - 4 * dimensions) // 12
+            ids.append(np.frombuffer(row, "<i8", size))
+            numbers = np.frombuffer(row, "<f4", offset=8 * size)
+            signed.append(numbers[:size])
+            topics[place] = numbers[size:]
+        terms, weights = _stack(ids, signed)
+        rare = np.zeros(len(terms), np.bool_)
+        rare[weights.indices[weights.data < 0]] = True
+        return cls(terms, rare, abs(weights), topics)
+
+
+def fit(bags: Sequence[Bag], options: TextOptions) -> tuple[Vocabulary, Vectors]:
+    terms, counts = _stack([bag.terms for bag in bags], [bag.counts for bag in bags])
+    frequency = np.bincount(counts.indices, minlength=len(terms))
+    _, language, sizes = np.unique(
+        [bag.language for bag in bags], return_inverse=True, return_counts=True
+    )
+    texts = np.zeros(len(terms), np.int32)
+    texts[counts.indices] = np.repeat(sizes[language].astype(np.int32), np.diff(counts.indptr))
+
+    cut = texts >= FEWEST_FOR_CUTS
+    known = ~cut | (frequency >= options.min_df)
+    weights = _rarity(frequency, texts, options) * ~(cut & (frequency > options.max_df * texts))
+    vocabulary = Vocabulary(
+        terms[known],
+        weights[known].astype(np.float32),
+        np.empty((np.count_nonzero(known), 0), np.float32),
+        np.empty(0, np.float32),
+        float(_rarity(ints([options.min_df]), ints([max(len(bags), options.min_df)]), options)[0]),
+    )
+    weighted, rare = _weigh(terms, counts, vocabulary, options)
+    basis = scaled(weighted[:, ~rare], options)
+    vocabulary = _reduce(basis, vocabulary, options)
+    return vocabulary, Vectors(
+        terms, rare, weighted, basis @ vocabulary.loadings - vocabulary.centre
+    )
+
+
+def transform(bags: Sequence[Bag], vocabulary: Vocabulary, options: TextOptions) -> Vectors:
+    """Vectors for articles that came after the fit. `vocabulary` need only cover their terms."""
+    terms, counts = _stack([bag.terms for bag in bags], [bag.counts for bag in bags])
+    weighted, rare = _weigh(terms, counts, vocabulary, options)
+    loadings = vocabulary.loadings[np.searchsorted(vocabulary.terms, terms[~rare])]
+    topics = scaled(weighted[:, ~rare], options) @ loadings - vocabulary.centre
+    return Vectors(terms, rare, weighted, topics)
+
+
+def squared_lengths(matrix: csr_matrix) -> Floats:
+    return np.asarray(matrix.power(2) @ np.ones(matrix.shape[1], np.float32))
+
+
+def scaled(matrix: csr_matrix, options: TextOptions) -> csr_matrix:
+    """Rows of length 1, except where Euclidean distance is asked to compare plain counts."""
+    if options.distance == "euclidean" and options.weighting in ("presence", "count"):
+        return matrix
+    lengths = np.repeat(np.sqrt(squared_lengths(matrix)), np.diff(matrix.indptr))
+    return csr_matrix((matrix.data / lengths, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def _stack(ids: list[Ints], values: list[Floats]) -> tuple[Ints, csr_matrix]:
+    terms = ints()
+    # In slices, so that the ids of a large archive are never all copied at once.
+    for start in range(0, len(ids), 10_000):
+        terms = np.unique(np.concatenate([terms, *ids[start : start + 10_000]]))
+    columns = [np.searchsorted(terms, row).astype(np.int32) for row in ids]
+    return terms, csr_matrix(
+        (
+            np.concatenate([np.empty(0, np.float32), *values]),
+            np.concatenate([np.empty(0, np.int32), *columns]),
+            np.cumsum([0, *map(len, ids)]),
+        ),
+        shape=(len(ids), len(terms)),
+    )
+
+
+def _rarity(frequency: Ints, texts: np.typing.ArrayLike, options: TextOptions) -> Floats:
+    if options.weighting in ("presence", "count"):
+        return np.ones(len(frequency))
+    return np.asarray(1 + np.log(np.add(texts, 1) / (frequency + 1)))
+
+
+def _weigh(
+    terms: Ints, counts: csr_matrix, vocabulary: Vocabulary, options: TextOptions
+) -> tuple[csr_matrix, Flags]:
+    """Turn `counts` into weights, in place, and say which terms are rare."""
+    positions, known = locate(vocabulary.terms, terms)
+    weights = np.full(len(terms), vocabulary.rare_weight, np.float32)
+    weights[known] = vocabulary.weights[positions[known]]
+    if options.weighting == "presence":
+        counts.data[:] = counts.data > 0
+    elif options.weighting == "sublinear":
+        repeated = counts.data > 1
+        counts.data[repeated] = 1 + np.log(counts.data[repeated])
+    counts.data *= weights[counts.indices]
+    counts.eliminate_zeros()
+    return counts, ~known
+
+
+def _reduce(basis: csr_matrix, vocabulary: Vocabulary, options: TextOptions) -> Vocabulary:
+    dimensions = min(options.dimensions, min(basis.shape) - 1)
+    if options.reduction is None or dimensions < 2 or not basis.nnz:
+        return vocabulary
+    if options.reduction == "svd":
+        loadings = randomized_svd(basis, dimensions, random_state=0)[2].T
+        return replace(vocabulary, loadings=loadings, centre=np.zeros(dimensions, np.float32))
+    if not (basis.max(axis=0) - basis.min(axis=0)).nnz:
+        return vocabulary  # Identical texts have no principal components.
+    pca = PCA(dimensions, svd_solver="arpack", random_state=0).fit(basis)
+    return replace(vocabulary, loadings=pca.components_.T, centre=pca.components_ @ pca.mean_)

@@ -1,0 +1,120 @@
+"""From an article's text or HTML to the ids of its terms."""
+
+import unicodedata
+from collections.abc import Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+import regex
+from selectolax.lexbor import LexborHTMLParser
+
+from django_recsim.engine.arrays import Floats, Ints, ints
+from django_recsim.engine.ids import digest
+from django_recsim.engine.text import languages
+from django_recsim.engine.text.options import TextOptions
+
+# Of each field, after the markup is gone: some 15,000 words, far past where the subject is clear.
+MOST_CHARACTERS = 100_000
+LONGEST_WORD = 60
+
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\u30fc\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
+_LETTER = r"[\p{L}\p{M}\p{N}]"
+_WORD = rf"(?:[{_LETTER}--{_UNSPACED}]+|(?<=\d)[.,](?=\d))+"  # 1,250.5 is one word.
+_TOKEN = regex.compile(rf"([{_LETTER}&&{_UNSPACED}]+)|({_WORD})|(\p{{P}})", regex.VERSION1)
+# Soft hyphens and joiners stand inside words.
+_INVISIBLE = dict.fromkeys([0xAD, 0x200C, 0x200D, 0x2060])
+_MARKUP = regex.compile(r"</?[a-zA-Z][^<>]*>|<!--|&#?\w+;")
+_INLINE = ["a", "abbr", "b", "em", "i", "mark", "small", "span", "strong", "u", "wbr"]
+
+
+class Document(NamedTuple):
+    """Pieces of text with their weights, and the code of their language."""
+
+    parts: Sequence[tuple[str, float]]
+    language: str
+
+
+class Bag(NamedTuple):
+    """A document's distinct terms in id order, with weighted counts."""
+
+    terms: Ints
+    counts: Floats
+    language: str
+
+
+def plain_text(text: str) -> str:
+    if _MARKUP.search(text):
+        tree = LexborHTMLParser(text)
+        tree.strip_tags(["script", "style", "template", "noscript", "svg"], recursive=True)
+        tree.unwrap_tags(_INLINE, delete_empty=True)
+        tree.merge_text_nodes()
+        text = tree.text(separator=" ")
+    return text[:MOST_CHARACTERS]
+
+
+def _fold(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().translate(_INVISIBLE)
+
+
+class Lexicon(dict[str, tuple[int, ...]]):
+    """The terms in each run of text between spaces, worked out once.
+
+    Ids differ by language, so that each language has its own rare and common terms.
+    """
+
+    def __init__(self, language: str, options: TextOptions) -> None:
+        self._language = language
+        self._drop_punctuation = options.drop_punctuation
+        self._stem = languages.stemmer(language) if options.stem else None
+        stop = options.stop_words
+        if isinstance(stop, bool):
+            stop = languages.STOP_WORDS.get(language, "").split() if stop else []
+        self._words: dict[str, int | None] = dict.fromkeys(map(_fold, stop))
+
+    def terms(self, text: str) -> Ints:
+        return ints(chain.from_iterable(map(self.__getitem__, plain_text(text).split())))
+
+    def __missing__(self, run: str) -> tuple[int, ...]:
+        words: list[str] = []
+        for unspaced, word, mark in _TOKEN.findall(_fold(run)):
+            if unspaced:
+                words += [unspaced[i : i + 2] for i in range(max(1, len(unspaced) - 1))]
+            elif word or not self._drop_punctuation:
+                words.append((word or mark)[:LONGEST_WORD])
+        terms = tuple(term for term in map(self._term, words) if term is not None)
+        if len(run) <= LONGEST_WORD and len(words) <= 4:  # Longer runs seldom come twice.
+            self[run] = terms
+        return terms
+
+    def _term(self, word: str) -> int | None:
+        if word not in self._words:
+            self._words[word] = digest(self._language, self._stem(word) if self._stem else word)
+        return self._words[word]
+
+
+def join(first: Ints, second: Ints) -> Ints:
+    """Ids for `first` followed by `second`. The product wraps around, as a hash should."""
+    return (first * 0x2545F4914F6CDD1D + second) & np.iinfo(np.int64).max
+
+
+class TermCounter:
+    def __init__(self, options: TextOptions) -> None:
+        self._options = options
+        self._lexicons: dict[str, Lexicon] = {}
+
+    def __call__(self, document: Document) -> Bag:
+        language = document.language.partition("-")[0]
+        if language not in self._lexicons:
+            self._lexicons[language] = Lexicon(language, self._options)
+        runs, weights = [ints()], [0.0]
+        for text, weight in document.parts:
+            words = grams = self._lexicons[language].terms(text)
+            for length in range(1, self._options.ngrams + 1):
+                if length > 1:
+                    grams = join(grams[:-1], words[length - 1 :])
+                runs.append(grams)
+                weights.append(weight)
+        terms, places = np.unique(np.concatenate(runs), return_inverse=True)
+        counts = np.bincount(places, np.repeat(weights, [len(run) for run in runs]))
+        return Bag(terms, counts.astype(np.float32), language)
