@@ -1,0 +1,42 @@
+"""The list of every source's articles, from which marketers start a target list."""
+
+from datetime import datetime
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+
+from django_recsim import clock
+from django_recsim.admin.actions import ArticleActions
+from django_recsim.models import Article
+
+
+class ArticleAdmin(ArticleActions):
+    list_display = ("title", "section", "published_on", "sensitive")
+    list_display_links = None
+    list_filter = ("section", "source")
+    search_fields = ("title",)
+    ordering = ("-published",)
+    fields = ("title", "source", "key", "section", "language", "site", "sensitive")
+    readonly_fields = fields
+
+    @admin.display(description=_("published"), ordering="published")
+    def published_on(self, article: Article) -> datetime | None:
+        return clock.moment(article.published) if article.published else None
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Article]:
+        return Article.objects.filter(listed=True).order_by(*self.ordering)
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.has_export_targets_permission(request) or super().has_view_permission(request)
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False

@@ -1,0 +1,15 @@
+from django.apps import AppConfig
+from django.core import checks
+from django.utils.translation import gettext_lazy as _
+
+
+class RecsimConfig(AppConfig):
+    name = "django_recsim"
+    verbose_name = _("Recommendations")
+    default_auto_field = "django.db.models.BigAutoField"
+
+    def ready(self) -> None:
+        from django_recsim.checks import check_setup, check_sqlite
+
+        checks.register(check_setup, "recsim")
+        checks.register(check_sqlite, "recsim", deploy=True)

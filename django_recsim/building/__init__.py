@@ -1,0 +1,1 @@
+"""From articles and reads to the model tables. Each build runs under a `leases.Lease`."""

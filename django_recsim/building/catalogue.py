@@ -1,0 +1,139 @@
+"""Keeps our catalogue in step with the host's articles."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.conf import settings
+from django.db.models import Max, Model
+from django.utils import timezone
+
+from django_recsim import clock
+from django_recsim.building.leases import Lease
+from django_recsim.engine.ids import digest
+from django_recsim.engine.text.copies import Sketcher
+from django_recsim.models import Address, Article, QueryShape, sql
+from django_recsim.sources import ArticleSource, configured, facts
+from django_recsim.sources.addresses import Location
+from django_recsim.sources.refs import Ref
+
+# Each update rereads the newest articles, where nearly all edits are, and a slice of the rest.
+# The slice is needed even with `modified_field`, which misses changes to tags and URLs.
+NEWEST = 200
+SLICE, SLICE_WITH_MODIFIED_FIELD = 1_000, 100
+# An edit may be committed, or its server's clock may run, this far behind its timestamp.
+LATE_SECONDS = 300
+
+_COLUMNS: dict[str, sql.Merge | None] = {
+    field.name: None if field.primary_key else "new" for field in Article._meta.fields
+}
+
+
+def sync(lease: Lease, *, everything: bool) -> int:
+    """Take in new and changed articles, and return how many there were."""
+    sources = configured.sources()
+    changed = 0
+    for label, source in sources.items():
+        notes = lease.notes.setdefault(label, {})
+        started = clock.now()
+        if not everything:
+            changed += _reread(lease, source, _likely_changed(source, notes))
+        listed = Article.objects.filter(source=label, listed=True)
+        if everything or facts.visible_keys(source).count() != listed.count():
+            visible = {Ref(label, str(key)).id: key for key in facts.visible_keys(source)}
+            known = set(listed.values_list("id", flat=True))
+            _unlist(lease, list(known - visible.keys()))
+            keys = [key for id_, key in visible.items() if everything or id_ not in known]
+            changed += _reread(lease, source, keys)
+        notes["scanned"] = started
+    if everything:
+        orphans = Article.objects.filter(listed=True).exclude(source__in=sources)
+        _unlist(lease, list(orphans.values_list("id", flat=True)))
+    return changed
+
+
+def _likely_changed(source: ArticleSource, notes: dict[str, Any]) -> list[Any]:
+    keys = list(facts.newest_first(source).values_list("pk", flat=True)[:NEWEST])
+    visible = facts.visible_keys(source)
+    if source.modified_field and "scanned" in notes:
+        since = clock.moment(notes["scanned"] - LATE_SECONDS)
+        since = since if settings.USE_TZ else timezone.make_naive(since)
+        keys += visible.filter(**{f"{source.modified_field}__gte": since})
+    size = SLICE_WITH_MODIFIED_FIELD if source.modified_field else SLICE
+    after = notes.get("rescanned")
+    rescan = list((visible if after is None else visible.filter(pk__gt=after))[:size])
+    notes["rescanned"] = str(rescan[-1]) if len(rescan) == size else None
+    return list(dict.fromkeys(keys + rescan))
+
+
+def _unlist(lease: Lease, ids: Sequence[int]) -> None:
+    for batch in sql.batches(ids):
+        with lease.transaction():
+            Article.objects.filter(id__in=batch).update(listed=False)
+
+
+def _reread(lease: Lease, source: ArticleSource, keys: list[Any]) -> int:
+    label, sketch, changed = configured.label(source), Sketcher(), 0
+    revision = latest_revision()
+    for number, batch in enumerate(sql.batches(keys, facts.BATCH), 1):
+        listed = Article.objects.filter(id__in=[Ref(label, str(key)).id for key in batch])
+        known = dict(listed.filter(listed=True).values_list("id", "fingerprint"))
+        entries: list[tuple[Article, Location]] = []
+        for article in facts.load(source, list(batch)):
+            ref = Ref(label, str(article.pk))
+            try:
+                entry = _describe(source, ref, article, known.get(ref.id), sketch)
+            except Exception as error:
+                lease.skip(ref, error)
+                continue
+            if entry:
+                entry[0].revision = revision = revision + 1
+                entries.append(entry)
+        _save(lease, entries)
+        changed += len(entries)
+        if number % 20 == 0:
+            lease.progress(f"read {number * facts.BATCH:,} of {len(keys):,} articles")
+        lease.keep()
+    return changed
+
+
+def latest_revision() -> int:
+    return Article.objects.aggregate(latest=Max("revision"))["latest"] or 0
+
+
+def _describe(
+    source: ArticleSource, ref: Ref, article: Model, fingerprint: int | None, sketch: Sketcher
+) -> tuple[Article, Location] | None:
+    """The article's entry and URL, unless they still have the same `fingerprint`."""
+    with facts.in_own_language(source, article):
+        document, url = facts.document(source, article), source.get_url(article)
+        fields = {
+            "title": str(source.get_title(article)).replace("\0", "")[:1000],
+            "published": facts.published_at(source, article),
+            "sensitive": bool(source.is_sensitive(article)),
+            **facts.filing(source, article)._asdict(),
+        }
+    texts = (f"{weight} {text}" for text, weight in document.parts)
+    current = digest(repr(fields), str(url), document.language, *texts)
+    if current == fingerprint:
+        return None
+    entry = Article(id=ref.id, source=ref.source, key=ref.key, listed=True, **fields)
+    entry.fingerprint, entry.sketch = current, sketch(document)
+    return entry, Location.parse(str(url))
+
+
+def _save(lease: Lease, entries: list[tuple[Article, Location]]) -> None:
+    if not entries:
+        return
+    addresses, shapes = {}, {}
+    for entry, location in entries:
+        for host in (entry.site, location.host or entry.site):
+            addresses[location.id(host, location.parameters)] = entry.id
+        if location.query:
+            shapes[digest(*location.parameters)] = location.parameters
+    with lease.transaction():
+        sql.upsert(Article, _COLUMNS, [[getattr(e, name) for name in _COLUMNS] for e, _ in entries])
+        sql.upsert(Address, {"id": None, "article_id": "new"}, list(addresses.items()))
+        QueryShape.objects.bulk_create(
+            [QueryShape(id=id_, parameters=names) for id_, names in shapes.items()],
+            ignore_conflicts=True,
+        )

@@ -1,0 +1,111 @@
+"""One build of a kind at a time, published whole or not at all."""
+
+import secrets
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+from django_recsim import clock
+from django_recsim.faults import logger
+from django_recsim.models import Job, Row, RowKind, sql
+
+LEASE_SECONDS = 180
+RENEW_SECONDS = 10
+ROWS_PER_WRITE = 1_000
+PROBLEMS_TOLD = 3
+
+Report = Callable[[str], None]
+
+
+class BusyError(Exception):
+    """Another process holds the lease."""
+
+
+class LeaseLostError(Exception):
+    """This build stalled for so long that another took over."""
+
+
+class Lease:
+    """The right to run one job. What it writes aside is filed under `owner` until published."""
+
+    def __init__(self, name: str, report: Report) -> None:
+        self.owner = secrets.randbits(62) + 1
+        self._name, self._report = name, report
+        self._problems: dict[str, str] = {}
+        now = clock.now()
+        Job.objects.bulk_create([Job(name=name)], ignore_conflicts=True)
+        free = Job.objects.filter(name=name, lease_until__lte=now)
+        if not free.update(owner=self.owner, lease_until=now + LEASE_SECONDS, started=now):
+            raise BusyError(f"Another process is running the {name} job.")
+        job = Job.objects.get(name=name)
+        self.generation: int = job.generation
+        self.notes: dict[str, Any] = job.notes
+        self._renewed = time.monotonic()
+
+    def run(self, work: Callable[["Lease"], str]) -> str:
+        """Do `work`, record how it went, and let go of the lease."""
+        try:
+            summary = work(self) + self._problem_summary()
+        except BaseException as error:
+            self._mine().update(owner=0, lease_until=0, error=f"{type(error).__name__}: {error}")
+            raise
+        done = {"succeeded": clock.now(), "summary": summary, "error": "", "notes": self.notes}
+        self._mine().update(owner=0, lease_until=0, **done)
+        return summary
+
+    def progress(self, message: str) -> None:
+        self._report(f"{self._name}: {message}")
+        self.keep()
+
+    def keep(self) -> None:
+        """Call this often during long work."""
+        if time.monotonic() - self._renewed > RENEW_SECONDS:
+            self._renew()
+
+    def skip(self, what: object, error: Exception) -> None:
+        """Note something that the build goes on without."""
+        if len(self._problems) < PROBLEMS_TOLD and str(what) not in self._problems:
+            logger.warning("The %s job skipped %s: %r", self._name, what, error, exc_info=error)
+        self._problems[str(what)] = repr(error)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Writes that take effect together, and only while the lease is ours."""
+        with sql.atomic():
+            self._renew()
+            yield
+
+    def write_aside(self, kind: RowKind, rows: Iterable[tuple[int, bytes]]) -> int:
+        remaining, written = iter(rows), 0
+        while batch := list(islice(remaining, ROWS_PER_WRITE)):
+            with self.transaction():
+                Row.objects.write(self.owner, kind, batch)
+            written += len(batch)
+        return written
+
+    def publish(self) -> None:
+        """Switch to what was written aside, then clear away what nothing refers to."""
+        self._renew(generation=self.owner)
+        self.generation = self.owner
+        # In this order: a build becomes a job's owner before it writes its first row.
+        stored = set(Row.objects.values_list("generation", flat=True).distinct())
+        for in_use in Job.objects.values_list("generation", "owner"):
+            stored -= set(in_use)
+        for generation in stored:
+            sql.delete_in_batches(Row.objects.filter(generation=generation))
+
+    def _mine(self) -> Any:
+        return Job.objects.filter(name=self._name, owner=self.owner)
+
+    def _renew(self, **changes: int) -> None:
+        if not self._mine().update(lease_until=clock.now() + LEASE_SECONDS, **changes):
+            raise LeaseLostError(f"Another process took over the {self._name} job.")
+        self._renewed = time.monotonic()
+
+    def _problem_summary(self) -> str:
+        if not self._problems:
+            return ""
+        first = islice(self._problems.items(), PROBLEMS_TOLD)
+        return f"; skipped {len(self._problems)}: " + ", ".join(f"{k} ({v})" for k, v in first)

@@ -1,0 +1,88 @@
+"""Adds new and edited articles to the published text model, with links in both directions."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from django_recsim.building.leases import Lease
+from django_recsim.building.text import Head, read_bags, site_numbers, unpack_terms
+from django_recsim.engine.arrays import Floats, Ints, ints
+from django_recsim.engine.neighbours import Neighbours
+from django_recsim.engine.text.nearest import Space
+from django_recsim.engine.text.options import TextOptions
+from django_recsim.engine.text.vectors import Vectors, transform
+from django_recsim.models import Article, Job, Row, RowKind, sql
+
+MOST_PER_UPDATE = 500
+# An article is compared with the newest and the lately changed, and with the champions of its
+# weightiest terms, however old. So the cost does not grow with the archive.
+RECENT = 500
+TELLING_TERMS = 30
+
+
+def fold_in(lease: Lease) -> None:
+    generation = Job.objects.filter(name="text").values_list("generation", flat=True).first() or 0
+    if not (stored := Row.objects.read(generation, RowKind.TEXT_HEAD, [0])):
+        return
+    head = Head.unpack(stored[0])
+    listed = Article.objects.filter(listed=True)
+    waiting = list(listed.filter(revision__gt=head.revision).order_by("revision")[:MOST_PER_UPDATE])
+    if not waiting:
+        return
+
+    options = TextOptions(**head.options)
+    bags = read_bags(lease, (article.ref for article in waiting), options)
+    terms = np.unique(np.concatenate([ints(), *(bag.terms for bag in bags.values())])).tolist()
+    vocabulary, champions = unpack_terms(
+        Row.objects.read(generation, RowKind.TEXT_TERM, terms), head
+    )
+    vectors = transform(list(bags.values()), vocabulary, options)
+    changed = dict(zip((ref.id for ref in bags), vectors.pack(), strict=True))
+
+    wanted = {*_likely_close(vectors, champions)}
+    for order in ("-published", "-revision"):
+        wanted.update(listed.order_by(order).values_list("id", flat=True)[:RECENT])
+    # An edited article's former neighbours may have to let go of it.
+    for former in Row.objects.read(generation, RowKind.TEXT, list(changed)).values():
+        wanted.update(Neighbours.unpack(former).articles.tolist())
+    others = Row.objects.read(generation, RowKind.TEXT_VECTOR, list(wanted - changed.keys()))
+    pool = changed | others
+
+    sites = dict(sql.rows_by_id(Article, ["site"], list(pool)))
+    pooled = Vectors.unpack(list(pool.values()), len(head.centre))
+    space = Space(pooled, site_numbers(sites[id_] for id_ in pool), options)
+    scores = space.scores(np.arange(len(changed)))
+    rows = list(
+        _relinked(ints(pool), scores, Row.objects.read(generation, RowKind.TEXT, [*others]))
+    )
+
+    with lease.transaction():
+        Row.objects.write(generation, RowKind.TEXT_VECTOR, changed.items())
+        Row.objects.write(generation, RowKind.TEXT, rows)
+        head = replace(head, revision=waiting[-1].revision)
+        Row.objects.write(generation, RowKind.TEXT_HEAD, [(0, head.pack())])
+
+
+def _likely_close(vectors: Vectors, champions: dict[int, Ints]) -> Iterator[int]:
+    known = vectors.weights[:, ~vectors.rare]
+    terms = vectors.terms[~vectors.rare]
+    for row in known:
+        for term in terms[row.indices[np.argsort(-row.data)[:TELLING_TERMS]]].tolist():
+            yield from champions[term].tolist()
+
+
+def _relinked(pool: Ints, scores: Floats, stored: dict[int, bytes]) -> Iterator[tuple[int, bytes]]:
+    """`scores` has a row for each changed article, and those stand first in `pool`."""
+    changed = pool[: len(scores)]
+    for article, own in zip(changed.tolist(), scores, strict=True):
+        yield article, Neighbours.best(pool, own).pack()
+    for column, article in enumerate(pool[len(changed) :].tolist(), len(changed)):
+        before = Neighbours.unpack(stored.get(article, b""))
+        kept = (before.articles[:, None] != changed).all(axis=1)
+        after = Neighbours.best(
+            np.concatenate([before.articles[kept], changed]),
+            np.concatenate([before.scores[kept], scores[:, column]]),
+        ).pack()
+        if after != stored.get(article):
+            yield article, after

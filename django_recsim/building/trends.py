@@ -1,0 +1,121 @@
+"""Feeds new reads to the engine's `update`, and lays out the shelf that boxes rank from."""
+
+import secrets
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from django_recsim import clock, conf
+from django_recsim.building.leases import Lease
+from django_recsim.engine import packing
+from django_recsim.engine.arrays import Ints
+from django_recsim.engine.reads import NO_READS, Reads
+from django_recsim.engine.snapshot import Filing, Shelf
+from django_recsim.engine.trends import TRAIL_SECONDS, Heat, Links, State, update
+from django_recsim.models import Article, Read, Row, RowKind, sql
+
+NEWEST_ON_SHELF = 500
+READS_PER_STEP = 200_000
+# Ids commit out of order. One that is this late is missed until trends are next started afresh.
+LATE_SECONDS = 300
+LATE_IDS_AT_START = 2_000
+
+
+@dataclass(frozen=True)
+class Counted:
+    """Which reads the trends hold: all up to id `floor`, and `ids`, first seen at `times`."""
+
+    floor: int
+    ids: Ints
+    times: Ints
+
+    def plus(self, ids: Ints, now: int) -> Self:
+        floor = int(self.ids[self.times < now - LATE_SECONDS].max(initial=self.floor))
+        times = np.concatenate([self.times, np.full(len(ids), now)])
+        ids = np.concatenate([self.ids, ids])
+        return type(self)(floor, ids[ids > floor], times[ids > floor])
+
+
+def advance(lease: Lease, *, afresh: bool) -> int:
+    """Bring the trends up to now, and return the number of reads that took."""
+    stored = Row.objects.read(lease.generation, RowKind.PROGRESS, [0])
+    if afresh or not stored:
+        return _start(lease)
+    saved = packing.unpack(stored[0])
+    counted = Counted(int(saved["floor"]), saved["ids"], saved["times"])
+    recent = Read.objects.filter(id__gt=counted.floor)
+    if recent.order_by("id")[len(counted.ids) + READS_PER_STEP :].exists():
+        return _start(lease)  # After an import or a long stop.
+
+    now = clock.now()
+    columns = recent.scan("reader", "article", "at")
+    ids, *new = columns[:, ~np.isin(columns[0], counted.ids)]
+    reads = Reads(*new)
+    earlier = _earlier(reads, counted)
+    touched = np.unique((reads + earlier).article).tolist()
+    rows = Row.objects.read(lease.generation, RowKind.LINKS, touched)
+    links = {article: Links.unpack(data) for article, data in rows.items()}
+    before = State(int(saved["at"]), Heat(saved["articles"], saved["heat"]), links)
+    state = update(before, reads, now=now, earlier=earlier)
+
+    changed = [(key, row.pack()) for key, row in state.links.items() if row is not links.get(key)]
+    heads = list(_heads(state, counted.plus(ids, now)))
+    with lease.transaction():
+        Row.objects.write(lease.generation, RowKind.LINKS, changed)
+        for kind, data in heads:
+            Row.objects.write(lease.generation, kind, [(0, data)])
+    return len(reads)
+
+
+def _start(lease: Lease) -> int:
+    now = clock.now()
+    top = Read.objects.order_by("-id").values_list("id", flat=True).first() or 0
+    window = Read.objects.active_since(now - conf.window_seconds())
+    ids, *columns = window.scan("reader", "article", "at")
+    reads, state = Reads(*columns), State(now)
+    # Each step takes whole readers, so none needs the reads of another.
+    steps = 1 + len(reads) // READS_PER_STEP
+    step_of = (reads.reader >> 2) % steps
+    for step in range(steps):
+        state = update(state, reads[step_of == step], now=now)
+        if steps > 1:
+            lease.progress(f"trends, part {step + 1} of {steps}")
+
+    floor = max(0, top - LATE_IDS_AT_START)
+    late = ids[ids > floor]
+    lease.write_aside(RowKind.LINKS, ((key, row.pack()) for key, row in state.links.items()))
+    for kind, data in _heads(state, Counted(floor, late, np.full(len(late), now))):
+        lease.write_aside(kind, [(0, data)])
+    lease.publish()
+    return len(reads)
+
+
+def _earlier(reads: Reads, counted: Counted) -> Reads:
+    """The counted reads that `reads` may pair with."""
+    earlier = NO_READS
+    since = int(reads.at.min(initial=clock.now())) - TRAIL_SECONDS
+    for readers in sql.batches(np.unique(reads.reader).tolist()):
+        theirs = Read.objects.filter(reader__in=readers, at__gte=since)
+        rows = np.array(theirs.values_list("id", "reader", "article", "at"), np.int64)
+        rows = rows.reshape(-1, 4)
+        rows = rows[(rows[:, 0] <= counted.floor) | np.isin(rows[:, 0], counted.ids)]
+        earlier += Reads(*rows[np.argsort(rows[:, 0]), 1:].T)
+    return earlier
+
+
+def _heads(state: State, counted: Counted) -> Iterator[tuple[RowKind, bytes]]:
+    heat = {"at": state.at, "articles": state.heat.articles, "heat": state.heat.counts}
+    yield RowKind.PROGRESS, packing.pack(**heat, **vars(counted))
+    yield RowKind.SHELF, _shelf(state).pack()
+    yield RowKind.SHELF_VERSION, secrets.token_bytes(8)
+
+
+def _shelf(state: State) -> Shelf:
+    listed = Article.objects.filter(listed=True).values_list("id", "published", *Filing._fields)
+    rows = list(listed.order_by("-published")[:NEWEST_ON_SHELF])
+    for hot in sql.batches(state.heat.articles.tolist()):
+        rows += listed.filter(id__in=hot)
+    entries = {id_: (published, Filing(*filing)) for id_, published, *filing in rows}
+    return Shelf.of(state.at, state.heat, entries)

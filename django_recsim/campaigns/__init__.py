@@ -1,0 +1,1 @@
+"""Target lists: `members` of the audience, ranked in `targets`, written out by `csv_lists`."""

@@ -1,0 +1,203 @@
+"""A system check for each set-up mistake. docs/checks.md lists them."""
+
+from collections.abc import Callable, Iterator
+from difflib import get_close_matches
+from typing import Any
+
+from django.apps import apps
+from django.conf import settings
+from django.contrib.auth import get_user_model
+from django.core.checks import CheckMessage, Error, Warning  # noqa: A004
+from django.core.exceptions import FieldDoesNotExist, FieldError, ImproperlyConfigured
+from django.db import DatabaseError
+from django.db.models import DateField, F, Model, QuerySet
+from django.urls import NoReverseMatch, reverse
+
+from django_recsim import conf
+from django_recsim.models import sql
+from django_recsim.sources import ArticleSource, Audience, ReaderPolicy, configured
+
+MIDDLEWARE = "django_recsim.middleware.ReadMiddleware"
+CACHE_MIDDLEWARE = "django.middleware.cache.FetchFromCacheMiddleware"
+
+Messages = Iterator[CheckMessage]
+
+
+def check_setup(**kwargs: Any) -> list[CheckMessage]:
+    if not isinstance(getattr(settings, "RECSIM", None), dict):
+        hint = 'Add RECSIM = {"SOURCES": ["news.recsim.StorySource"]} to your settings.'
+        return [_error(1, "The RECSIM setting is missing or is not a dict.", hint)]
+    return [*_settings(), *_sources(), *_readers(), *_wiring()]
+
+
+def check_sqlite(**kwargs: Any) -> list[CheckMessage]:
+    database = sql.connection()
+    options = str(database.settings_dict["OPTIONS"]).upper()
+    if database.vendor != "sqlite" or ("WAL" in options and "IMMEDIATE" in options):
+        return []
+    hint = (
+        'Set its OPTIONS to {"transaction_mode": "IMMEDIATE", '
+        '"init_command": "PRAGMA journal_mode=WAL"}.'
+    )
+    return [_warning(4, "On this SQLite database, builds and page views block each other.", hint)]
+
+
+def _error(number: int, message: object, hint: str) -> Error:
+    return Error(str(message), hint=hint, id=f"recsim.E{number:03}")
+
+
+def _warning(number: int, message: str, hint: str) -> Warning:
+    return Warning(message, hint=hint, id=f"recsim.W{number:03}")
+
+
+def _settings() -> Messages:
+    for name in sorted(map(str, settings.RECSIM.keys() - conf.DEFAULTS.keys())):
+        close = get_close_matches(name.upper(), conf.DEFAULTS, 1)
+        hint = f"Did you mean {close[0]!r}?" if close else f"Use {', '.join(conf.DEFAULTS)}."
+        yield _error(2, f"RECSIM has an unknown key {name!r}.", hint)
+    try:
+        if conf.window_seconds() > conf.retention_seconds():
+            message = "RECSIM['WINDOW_DAYS'] reaches past RECSIM['RETENTION_DAYS']."
+            yield _error(3, message, "Shorten the window, or keep reads for longer.")
+    except ImproperlyConfigured as error:
+        yield _error(3, error, "Give a number of days, or remove the key for its default.")
+    try:
+        conf.text_options()
+    except ImproperlyConfigured as error:
+        yield _error(4, error, "Correct the option, or remove it for its default.")
+
+
+def _sources() -> Messages:
+    try:
+        sources = configured.sources()
+    except ImproperlyConfigured as error:
+        hint = "List one ArticleSource subclass for each model, as in 'news.recsim.StorySource'."
+        yield _error(5, error, hint)
+        return
+    for source in sources.values():
+        name, model = type(source).__name__, source.model
+        if fault := _queryset_fault(source.get_queryset, model):
+            hint = f"Return the {model.__name__} rows that anyone may see, unsliced."
+            yield _error(6, f"{name}.get_queryset() {fault}", hint)
+        weights = source.text_fields
+        if not isinstance(weights, dict) or not all(
+            isinstance(weight, int | float) and weight > 0 for weight in weights.values()
+        ):
+            hint = 'Write it as {"title": 3, "body": 1}.'
+            yield _error(7, f"{name}.text_fields must map fields to weights above 0.", hint)
+        elif missing := [path for path in weights if not _has_path(model, path)]:
+            hint = f"Name fields or attributes of {model.__name__}, or override get_text()."
+            yield _error(7, f"{name}.text_fields has {missing[0]!r}, which is not found.", hint)
+        for option in ("date_field", "modified_field"):
+            path = getattr(source, option)
+            if path and not isinstance(_field(model, path), DateField):
+                hint = f"Name a DateField or DateTimeField of {model.__name__}."
+                yield _error(8, f"{name}.{option} = {path!r} is not a date field.", hint)
+        own_url = configured.overrides(source, ArticleSource, "get_url")
+        if not own_url and not hasattr(model, "get_absolute_url"):
+            hint = f"Define {model.__name__}.get_absolute_url() or {name}.get_url()."
+            yield _error(9, f"{name} can't tell an article's URL.", hint)
+
+
+def _readers() -> Messages:
+    try:
+        policy = configured.reader_policy()
+    except ImproperlyConfigured as error:
+        yield _error(10, error, "Give the dotted path of a ReaderPolicy subclass.")
+        return
+    if not conf.setting("AUDIENCE"):
+        return
+    try:
+        audience = configured.audience()
+    except ImproperlyConfigured as error:
+        yield _error(11, error, "Give the dotted path of an Audience subclass.")
+        return
+    name = type(audience).__name__
+    if fault := _queryset_fault(audience.get_queryset, Model):
+        yield _error(11, f"{name}.get_queryset() {fault}", "Return who may be mailed, unsliced.")
+        return
+    try:
+        model = audience.get_queryset().model
+    except DatabaseError:
+        return
+    for option in ("key_field", "email_field"):
+        if _field(model, path := getattr(audience, option)) is None:
+            hint = f"Set {option} to a field of {model.__name__}."
+            yield _error(12, f"{name}.{option} = {path!r} is not a field.", hint)
+            return
+    if not configured.overrides(policy, ReaderPolicy, "get_key") and not _keyed_by_user(audience):
+        yield _error(
+            13,
+            f"Reads are logged by user id, but {name}.key_field is not one, so members would get "
+            "other people's recommendations.",
+            "Point key_field at the user, as in 'user_id', or override ReaderPolicy.get_key().",
+        )
+
+
+def _wiring() -> Messages:
+    above = settings.MIDDLEWARE
+    first = f"Put {MIDDLEWARE!r} first in MIDDLEWARE."
+    if MIDDLEWARE not in above:
+        yield _warning(1, "Without our middleware, only the script logs reads.", first)
+    elif CACHE_MIDDLEWARE in above[: above.index(MIDDLEWARE)]:
+        yield _warning(2, "Our middleware is below the page cache, and misses its hits.", first)
+    try:
+        reverse("django_recsim:view")
+    except NoReverseMatch:
+        hint = 'Add path("recsim/", include("django_recsim.urls")) to your root urls.py.'
+        yield _error(14, "Our URLs are not included, so no box can be rendered.", hint)
+    if not any(
+        str(backend.get("BACKEND")).endswith("DjangoTemplates")
+        and (backend.get("APP_DIRS") or "app_directories" in str(backend.get("OPTIONS")))
+        for backend in settings.TEMPLATES
+    ):
+        hint = 'Set "APP_DIRS": True on a DjangoTemplates backend in TEMPLATES.'
+        yield _warning(3, "No template backend finds our default box.", hint)
+    if not settings.STATIC_URL:
+        yield _error(15, "Our script and stylesheet have no URL.", 'Set STATIC_URL = "static/".')
+
+
+def _queryset_fault(hook: Callable[[], Any], model: type[Model]) -> str | None:
+    try:
+        queryset = hook()
+    except ImproperlyConfigured:
+        return "is not defined."
+    except DatabaseError:
+        return None  # It runs a query of its own, and `migrate` has yet to make the tables.
+    except Exception as error:
+        return f"raised {error!r}."
+    if not isinstance(queryset, QuerySet) or not issubclass(queryset.model, model):
+        return f"returned {type(queryset).__name__}, not a queryset of {model.__name__}."
+    if queryset.query.is_sliced or queryset.query.combinator:
+        return "returned a slice or a union, which can't be filtered."
+    return None
+
+
+def _field(model: type[Model], path: str) -> Any:
+    try:
+        queryset = model._base_manager.annotate(recsim=F(path))
+    except FieldError:
+        return None
+    return queryset.query.annotations["recsim"].target  # type: ignore[attr-defined]
+
+
+def _has_path(model: Any, path: str) -> bool:
+    name, _, rest = path.partition("__")
+    if not hasattr(model, name):
+        return False
+    try:
+        related = model._meta.get_field(name).related_model
+    except FieldDoesNotExist:
+        return True
+    return not rest or (related is not None and _has_path(related, rest))
+
+
+def _keyed_by_user(audience: Audience) -> bool:
+    if not apps.is_installed("django.contrib.auth"):
+        return False
+    field = _field(audience.get_queryset().model, audience.key_field)
+    user_key = get_user_model()._meta.pk
+    while field is not user_key and field.is_relation:
+        field = field.target_field
+    # A plain column may hold user ids, but a table's own key or a user's name does not.
+    return bool(field is user_key or not (field.primary_key or field.model is user_key.model))

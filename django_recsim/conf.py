@@ -1,0 +1,54 @@
+"""The `RECSIM` setting, read when it is needed."""
+
+from dataclasses import fields
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+
+from django_recsim.engine.text.options import TextOptions
+
+DAY = 24 * 3600
+# Seconds between runs of each job.
+PERIODS = {"update": 60, "text": DAY, "cosine": 3600, "retention": 3600}
+
+DEFAULTS: dict[str, Any] = {
+    "SOURCES": (),
+    "AUDIENCE": None,
+    "READERS": "django_recsim.sources.ReaderPolicy",
+    "WINDOW_DAYS": 30,
+    "RETENTION_DAYS": 90,
+    "CONTENT": {},
+}
+
+
+def setting(name: str) -> Any:
+    return getattr(settings, "RECSIM", {}).get(name, DEFAULTS[name])
+
+
+def window_seconds() -> int:
+    return _days("WINDOW_DAYS") * DAY
+
+
+def retention_seconds() -> int:
+    return _days("RETENTION_DAYS") * DAY
+
+
+def text_options() -> TextOptions:
+    content = setting("CONTENT")
+    names = [field.name for field in fields(TextOptions)]
+    if not isinstance(content, dict) or not set(content) <= set(names):
+        raise ImproperlyConfigured(
+            f"RECSIM['CONTENT'] must be a dict with keys from {', '.join(names)}, not {content!r}."
+        )
+    try:
+        return TextOptions(**content)
+    except ValueError as error:
+        raise ImproperlyConfigured(f"In RECSIM['CONTENT'], {error}.") from error
+
+
+def _days(name: str) -> int:
+    days = setting(name)
+    if type(days) is not int or days < 1:
+        raise ImproperlyConfigured(f"RECSIM[{name!r}] must be a whole number from 1, not {days!r}.")
+    return days

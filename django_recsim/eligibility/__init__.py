@@ -1,0 +1,1 @@
+"""Which articles may be shown, written once for boxes and target lists alike."""

@@ -1,0 +1,42 @@
+import signal
+import threading
+from contextlib import suppress
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from django_recsim import schedule
+from django_recsim.management.base import RecsimCommand
+
+
+class Command(RecsimCommand):
+    help = "Build every model now, or keep the schedule without Celery."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        mode = parser.add_mutually_exclusive_group()
+        mode.add_argument("--watch", action="store_true", help="Keep the schedule until stopped.")
+        mode.add_argument(
+            "--due", action="store_true", help="Do what is due, once. For cron, every minute."
+        )
+
+    def handle(self, *args: Any, watch: bool, due: bool, **options: Any) -> None:
+        if watch:
+            self._watch()
+        elif due:
+            try:
+                schedule.update(self.report)
+            finally:
+                schedule.rebuild(self.report)
+        else:
+            schedule.build_everything(self.report)
+
+    def _watch(self) -> None:
+        stop = threading.Event()
+        signal.signal(signal.SIGTERM, lambda *_: stop.set())
+        threads = schedule.watch(self.report, stop)
+        with suppress(KeyboardInterrupt):
+            stop.wait()
+        stop.set()
+        # A job under way finishes and frees its lease. A second Ctrl-C doesn't wait for that.
+        for thread in threads:
+            thread.join()

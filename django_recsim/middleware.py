@@ -1,0 +1,75 @@
+"""Logs a read for each view of an article, after the response has gone out."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
+
+from asgiref.sync import iscoroutinefunction, markcoroutinefunction
+from django.http import HttpRequest, HttpResponseBase
+
+from django_recsim import faults
+from django_recsim.tracking import robots
+from django_recsim.tracking.backlog import backlog
+from django_recsim.tracking.page_views import PageView
+from django_recsim.tracking.pages import page_of
+from django_recsim.tracking.visitors import Visitor
+
+
+class ReadMiddleware:
+    sync_capable = True
+    async_capable = True
+
+    def __init__(self, get_response: Callable[[HttpRequest], Any]) -> None:
+        self.get_response = get_response
+        self.is_async = iscoroutinefunction(get_response)
+        if self.is_async:
+            markcoroutinefunction(self)
+
+    def __call__(self, request: HttpRequest) -> HttpResponseBase | Awaitable[HttpResponseBase]:
+        if self.is_async:
+            return self._call_async(request)
+        return _watched(request, self.get_response(request))
+
+    async def _call_async(self, request: HttpRequest) -> HttpResponseBase:
+        return _watched(request, await self.get_response(request))
+
+
+def _watched(request: HttpRequest, response: HttpResponseBase) -> HttpResponseBase:
+    is_page = response.status_code == 200 and "html" in response.get("Content-Type", "")
+    # A 304 has no type, but a browser asks for HTML only when it wants a page.
+    is_unchanged_page = response.status_code == 304 and "html" in request.headers.get("Accept", "")
+    if request.method == "GET" and (is_page or is_unchanged_page):
+        response.close = _LogThenClose(request, response)  # type: ignore[method-assign]
+    return response
+
+
+class _LogThenClose:
+    """Stands in for `response.close`, which both WSGI and ASGI call once the page is sent.
+
+    The log comes first because closing ends the request, and with it the database connection.
+    """
+
+    def __init__(self, request: HttpRequest, response: HttpResponseBase) -> None:
+        self._request, self._response, self._close = request, response, response.close
+
+    def __call__(self) -> None:
+        # Also ends the cycle of references, which would keep the page in memory.
+        del self._response.close
+        try:
+            _log(self._request)
+        except Exception as error:
+            faults.report("A page view was not logged", error)
+        finally:
+            self._close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A page cache that pickles the response gets a plain `close`, and no request."""
+        return partial, (type(self._response).close, self._response)
+
+
+def _log(request: HttpRequest) -> None:
+    if robots.is_automatic(request):
+        return
+    url = f"//{request.get_host()}{request.get_full_path()}"
+    if view := PageView.of(request, Visitor.of(request), url, page_of(request)):
+        backlog.submit(view.log)

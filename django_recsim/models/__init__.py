@@ -1,0 +1,20 @@
+"""Our tables. None has a foreign key to the host's, so they can live on a database of their own."""
+
+from django_recsim.models.builds import Job, Row, RowKind
+from django_recsim.models.catalogue import Address, Article, QueryShape
+from django_recsim.models.reads import BoxView, Depth, DroppedReads, PendingView, Read, Salt
+
+__all__ = [
+    "Address",
+    "Article",
+    "BoxView",
+    "Depth",
+    "DroppedReads",
+    "Job",
+    "PendingView",
+    "QueryShape",
+    "Read",
+    "Row",
+    "RowKind",
+    "Salt",
+]

@@ -1,0 +1,97 @@
+"""The built models, and the jobs that build them."""
+
+from collections.abc import Iterable, Sequence
+from typing import ClassVar
+
+from django.db import models
+
+from django_recsim.models import sql
+
+
+class Job(models.Model):
+    """One kind of build: who holds its lease, what it has published, and how it last went."""
+
+    name = models.CharField(primary_key=True, max_length=30)
+    owner = models.BigIntegerField(default=0)
+    lease_until = models.BigIntegerField(default=0)
+    generation = models.BigIntegerField(default=0)
+    started = models.BigIntegerField(default=0)
+    succeeded = models.BigIntegerField(default=0)
+    summary = models.TextField(default="")
+    error = models.TextField(default="")
+    # What a job needs to remember between runs, such as how far a rescan got.
+    notes = models.JSONField(default=dict)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class RowKind(models.IntegerChoices):
+    """What a row's bytes hold. Its item is an article's id, unless noted."""
+
+    COSINE = 1
+    TEXT = 2
+    TEXT_VECTOR = 3
+    TEXT_TERM = 4  # by term
+    TEXT_HEAD = 5  # item 0
+    LINKS = 6
+    PROGRESS = 7  # item 0: heat, and which reads are counted
+    SHELF = 8  # item 0
+    SHELF_VERSION = 9  # item 0
+
+
+class RowManager(models.Manager["Row"]):
+    def published(
+        self, kinds: Sequence[RowKind], items: Sequence[int]
+    ) -> dict[tuple[int, int], bytes]:
+        """By kind and item. One statement, so that a switch of generation can't split it.
+
+        Every box runs this, and the ORM takes longer to write it than the database to answer.
+        """
+        query = (
+            f"SELECT r.kind, r.item, r.data FROM {Job._meta.db_table} j "
+            f"CROSS JOIN {Row._meta.db_table} r WHERE r.generation = j.generation "
+            f"AND r.kind IN ({','.join(['%s'] * len(kinds))}) "
+            f"AND r.item IN ({','.join(['%s'] * len(items))})"
+        )
+        with sql.connection().cursor() as cursor:
+            cursor.execute(query, [*map(int, kinds), *items])
+            return {(kind, item): bytes(data) for kind, item, data in cursor.fetchall()}
+
+    def read(self, generation: int, kind: RowKind, items: Sequence[int]) -> dict[int, bytes]:
+        rows = self.filter(generation=generation, kind=kind).values_list("item", "data")
+        return {
+            item: bytes(data)
+            for batch in sql.batches(items)
+            for item, data in rows.filter(item__in=batch)
+        }
+
+    def write(self, generation: int, kind: RowKind, rows: Iterable[tuple[int, bytes]]) -> None:
+        sql.upsert(
+            Row,
+            {"generation": None, "kind": None, "item": None, "data": "new"},
+            [(generation, int(kind), item, data) for item, data in rows],
+        )
+
+
+class Row(models.Model):
+    """Packed numbers. A row is part of a model once its job names its generation."""
+
+    generation = models.BigIntegerField()
+    kind = models.SmallIntegerField(choices=RowKind)
+    item = models.BigIntegerField()
+    data = models.BinaryField()
+
+    objects: ClassVar[RowManager] = RowManager()
+
+    class Meta:
+        default_permissions = ()
+        constraints = [
+            models.UniqueConstraint(fields=["generation", "kind", "item"], name="recsim_row_once")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()} {self.item}"

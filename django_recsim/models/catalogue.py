@@ -1,0 +1,125 @@
+"""What we know of the host's articles, as of the last update."""
+
+from collections.abc import Iterable, Sequence
+from typing import ClassVar
+
+from django.db import models
+from django.urls import get_script_prefix
+from django.utils.translation import gettext_lazy as _
+
+from django_recsim.models import sql
+from django_recsim.sources.addresses import Location
+from django_recsim.sources.refs import Ref
+
+
+class Article(models.Model):
+    id = models.BigIntegerField(primary_key=True)  # Ref.id
+    source = models.CharField(_("source"), max_length=255)
+    key = models.TextField(_("key"))
+    title = models.TextField(_("title"))
+    published = models.BigIntegerField(_("published"))
+    language = models.CharField(_("language"), max_length=255)
+    site = models.CharField(_("site"), max_length=255)
+    section = models.CharField(_("section"), max_length=255)
+    sensitive = models.BooleanField(_("sensitive"))
+    # Only a hint of where to look: what may be shown is asked of the source at each request.
+    listed = models.BooleanField(_("listed"))
+    sketch = models.BinaryField()
+    fingerprint = models.BigIntegerField()
+    # Higher with each change, so that the text model can tell what it has yet to take in.
+    revision = models.BigIntegerField(db_index=True)
+
+    class Meta:
+        verbose_name = _("article")
+        verbose_name_plural = _("articles")
+        indexes = [models.Index(fields=["published"], name="recsim_article_published")]
+        default_permissions = ("view",)
+        permissions = (("export_targets", _("Can download target lists")),)
+
+    def __str__(self) -> str:
+        return self.title
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(self.source, self.key)
+
+
+class QueryShape(models.Model):
+    """A set of query parameters that some article's own URL has."""
+
+    id = models.BigIntegerField(primary_key=True)
+    parameters = models.JSONField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return "&".join(self.parameters)
+
+
+class AddressManager(models.Manager["Address"]):
+    def shapes(self) -> list[list[str]]:
+        found = QueryShape.objects.values_list("parameters", flat=True)
+        return sorted(found, key=len, reverse=True)
+
+    def candidates(
+        self, location: Location, sites: Iterable[str] = (), shapes: list[list[str]] | None = None
+    ) -> list[int]:
+        """The ids that a URL could be filed under, the most exact first."""
+        if shapes is None:
+            shapes = self.shapes() if location.query else []
+        present = set(location.parameters)
+        usable = [shape for shape in shapes if present.issuperset(shape)]
+        # Builds have no request, so their URLs may lack the prefix that the site is served under.
+        unprefixed = location._replace(path=location.path.removeprefix(get_script_prefix()[1:]))
+        ids = (
+            place.id(host, shape)
+            for shape in [*usable, []]
+            for place in (location, unprefixed)
+            for host in (location.host, *sites, "")
+        )
+        return list(dict.fromkeys(ids))
+
+    def articles_at(self, ids: Sequence[int], *, listed_only: bool = False) -> dict[int, int]:
+        """By address. Every page view runs this, so it goes without the ORM."""
+        query = f"SELECT u.id, u.article_id FROM {Address._meta.db_table} u"
+        if listed_only:
+            query += f" JOIN {Article._meta.db_table} a ON a.id = u.article_id AND a.listed"
+        return dict(sql.select_in(f"{query} WHERE u.id", ids))
+
+    def article_at(self, candidates: Sequence[int], *, listed_only: bool = False) -> int | None:
+        return first_match(candidates, self.articles_at(candidates, listed_only=listed_only))
+
+
+def first_match(candidates: Iterable[int], articles: dict[int, int]) -> int | None:
+    return next((articles[id_] for id_ in candidates if id_ in articles), None)
+
+
+class Address(models.Model):
+    """A URL that an article has or once had."""
+
+    id = models.BigIntegerField(primary_key=True)  # Location.id
+    article = models.ForeignKey(
+        Article, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+"
+    )
+
+    objects: ClassVar[AddressManager] = AddressManager()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Address {self.id}"
+
+
+def find_ref(name: str) -> Ref | None:
+    """The article written as "app.model:pk", as a URL, or as a bare key."""
+    if not is_url(name):
+        return Ref.parse(name)
+    article = Address.objects.article_at(Address.objects.candidates(Location.parse(name)))
+    found = Article.objects.filter(pk=article).first() if article else None
+    return found.ref if found else None
+
+
+def is_url(name: str) -> bool:
+    return name.lower().startswith(("/", "http://", "https://"))

@@ -1,0 +1,133 @@
+"""What readers did. Readers and articles are ids from `engine.ids`; times are Unix seconds."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from django.db import models
+
+from django_recsim.engine.arrays import Ints, ints
+from django_recsim.engine.reads import Reads
+from django_recsim.models import sql
+
+CHUNK = 50_000
+
+
+class Depth(models.IntegerChoices):
+    """How far a reader got. Of several reports the highest holds, in whatever order they come."""
+
+    OPENED = 0  # A cached page: whether it had a paywall is unknown, so it counts as read.
+    WALLED = 1
+    READ = 2
+    FINISHED = 3
+
+
+class ReadQuerySet(models.QuerySet["Read"]):
+    def record(self, rows: Sequence[tuple[int, int, int, int, int]] | Ints) -> None:
+        """Store rows of (reader, article, at, last_at, depth). Doing so twice changes nothing."""
+        merges: dict[str, sql.Merge | None] = {
+            "reader": None,
+            "article": None,
+            "at": "least",
+            "last_at": "greatest",
+            "depth": "greatest",
+        }
+        sql.upsert(Read, merges, rows)
+
+    def scan(self, *fields: str) -> Ints:
+        """Many rows, as an array for `id` and for each of `fields`, in id order."""
+        width = 1 + len(fields)
+        return np.concatenate([ints(), *self._chunks(fields)]).reshape(-1, width).T
+
+    def as_reads(self) -> Reads:
+        return Reads(*self.scan("reader", "article", "at")[1:])
+
+    def active_since(self, moment: int) -> "ReadQuerySet":
+        # The sum hides the index, with which every chunk of a scan would sort the whole range.
+        return self.alias(latest=models.F("last_at") + 0).filter(latest__gte=moment)
+
+    def _chunks(self, fields: Sequence[str]) -> Iterator[Ints]:
+        """Short queries keep memory flat, and let SQLite's writers in between them."""
+        ordered: Any = self.order_by("id").values_list("id", *fields)
+        rows = list(ordered[:CHUNK])
+        while rows:
+            yield ints(chain.from_iterable(rows))
+            rows = list(ordered.filter(id__gt=rows[-1][0])[:CHUNK]) if len(rows) == CHUNK else []
+
+
+class Read(models.Model):
+    """One row for each reader and article, however often the page was loaded."""
+
+    reader = models.BigIntegerField()
+    article = models.BigIntegerField()
+    at = models.BigIntegerField()
+    last_at = models.BigIntegerField(db_index=True)
+    depth = models.SmallIntegerField(choices=Depth)
+
+    objects = ReadQuerySet.as_manager()
+
+    class Meta:
+        default_permissions = ()
+        constraints = [
+            models.UniqueConstraint(fields=["reader", "article"], name="recsim_read_once")
+        ]
+
+    def __str__(self) -> str:
+        return f"Read {self.pk}"
+
+
+class PendingView(models.Model):
+    """A view of a URL that is no article we know of yet. Only digests of the URL are kept."""
+
+    reader = models.BigIntegerField(db_index=True)
+    addresses = models.JSONField()
+    at = models.BigIntegerField()
+    depth = models.SmallIntegerField(choices=Depth)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Pending view {self.pk}"
+
+
+class BoxView(models.Model):
+    """A box that scrolled into view, and the entry clicked. It names no reader."""
+
+    id = models.BigIntegerField(primary_key=True)
+    at = models.BigIntegerField(db_index=True)
+    placement = models.CharField(max_length=100)
+    strategy = models.CharField(max_length=20)
+    article = models.BigIntegerField()  # 0 for a box under no article
+    clicked = models.BigIntegerField()  # 0 for no click
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Box view {self.pk}"
+
+
+class Salt(models.Model):
+    """Today's secret for hashing addresses. Once it is deleted, no hash can be traced."""
+
+    day = models.IntegerField(primary_key=True)
+    value = models.CharField(max_length=64)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Salt of day {self.day}"
+
+
+class DroppedReads(models.Model):
+    day = models.IntegerField(primary_key=True)
+    count = models.BigIntegerField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"{self.count} reads dropped on day {self.day}"

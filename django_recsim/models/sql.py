@@ -1,0 +1,133 @@
+"""The statements that the ORM can't write alike, or fast enough, on every database."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+from django.apps import apps
+from django.db import connections, router, transaction
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.models import Model, QuerySet
+
+T = TypeVar("T")
+Merge = Literal["new", "least", "greatest", "sum"]
+
+# Keeps a statement within every database's limit on parameters, and SQLite's one write lock
+# free for page views.
+BATCH = 2_000
+PATIENCE_MS = 100
+
+
+def connection() -> BaseDatabaseWrapper:
+    return connections[router.db_for_write(apps.get_model("django_recsim.Read"))]
+
+
+def atomic() -> AbstractContextManager[None]:
+    """Begin with a write: on SQLite, a transaction that has read can't wait for the lock."""
+    return transaction.atomic(using=connection().alias)
+
+
+def contained() -> AbstractContextManager[None]:
+    """Keep a failed query from spoiling a transaction that the host has open."""
+    return atomic() if connection().in_atomic_block else nullcontext()
+
+
+@contextmanager
+def impatient() -> Iterator[None]:
+    """Give up on a lock quickly, since waiting holds up this worker's next page."""
+    database = connection()
+    if database.vendor == "postgresql":
+        with atomic(), database.cursor() as cursor:
+            cursor.execute(f"SET LOCAL lock_timeout = {PATIENCE_MS}")
+            yield
+        return
+    short: float
+    if database.vendor == "sqlite":
+        read, write, short = "PRAGMA busy_timeout", "PRAGMA busy_timeout = {}", PATIENCE_MS
+    elif getattr(database, "mysql_is_mariadb", False):
+        read, write = "SELECT @@max_statement_time", "SET max_statement_time = {}"
+        short = PATIENCE_MS / 1000
+    else:
+        yield
+        return
+    with database.cursor() as cursor:
+        cursor.execute(read)
+        [usual] = cursor.fetchone()
+        cursor.execute(write.format(short))
+        try:
+            with contained():
+                yield
+        finally:
+            cursor.execute(write.format(usual))
+
+
+def batches(items: Sequence[T], size: int = BATCH) -> Iterator[Sequence[T]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def upsert(
+    model: type[Model],
+    columns: Mapping[str, Merge | None],
+    rows: Sequence[Sequence[Any]] | np.ndarray[Any, Any],
+) -> None:
+    """Insert `rows`, merging each into any row that has the same key.
+
+    `columns` says how each column merges, with None for those of the key. No two of `rows` may
+    share a key. An array of integers is written into the statement, which is much faster.
+    """
+    if not len(rows):
+        return
+    database = connection()
+    quote = database.ops.quote_name
+    table, mysql = quote(model._meta.db_table), database.vendor == "mysql"
+    least, greatest = ("MIN", "MAX") if database.vendor == "sqlite" else ("LEAST", "GREATEST")
+    keys, changes = [], []
+    for name, merge in columns.items():
+        column = quote(name)
+        old, new = f"{table}.{column}", f"VALUES({column})" if mysql else f"EXCLUDED.{column}"
+        merged = {
+            "new": new,
+            "least": f"{least}({old}, {new})",
+            "greatest": f"{greatest}({old}, {new})",
+            "sum": f"{old} + {new}",
+        }
+        if merge:
+            changes.append(f"{column} = {merged[merge]}")
+        else:
+            keys.append(column)
+    head = f"INSERT INTO {table} ({', '.join(map(quote, columns))}) VALUES "
+    clash = "ON DUPLICATE KEY UPDATE" if mysql else f"ON CONFLICT ({', '.join(keys)}) DO UPDATE SET"
+    tail = f" {clash} {', '.join(changes)}"
+    row = f"({','.join(['%s'] * len(columns))})"
+    with database.cursor() as cursor:
+        if isinstance(rows, np.ndarray):
+            numbers = tuple(rows.astype(np.int64).ravel().tolist())
+            cursor.execute(head + ",".join([row] * len(rows)) % numbers + tail)
+        elif len(rows) == 1:
+            cursor.execute(head + row + tail, rows[0])
+        else:
+            cursor.executemany(head + row + tail, rows)
+
+
+def delete_in_batches(queryset: QuerySet[Any]) -> int:
+    deleted = 0
+    while keys := list(queryset.order_by().values_list("pk", flat=True)[:BATCH]):
+        deleted += queryset.filter(pk__in=keys).delete()[0]
+    return deleted
+
+
+def select_in(query: str, ids: Sequence[int]) -> list[Any]:
+    """The rows of `query`, which ends with the column that `ids` are sought in."""
+    rows = []
+    with connection().cursor() as cursor:
+        for batch in batches(ids):
+            cursor.execute(f"{query} IN ({','.join(['%s'] * len(batch))})", batch)
+            rows += cursor.fetchall()
+    return rows
+
+
+def rows_by_id(model: type[Model], columns: Sequence[str], ids: Sequence[int]) -> list[Any]:
+    """`values_list("id", *columns)` for `ids`, without the ORM's cost on the path of every box."""
+    names = ", ".join(map(connection().ops.quote_name, ("id", *columns)))
+    return select_in(f"SELECT {names} FROM {model._meta.db_table} WHERE id", ids)

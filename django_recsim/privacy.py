@@ -1,0 +1,21 @@
+"""Erasing reads: one reader's on request, and everyone's with age."""
+
+from collections.abc import Collection
+
+from django_recsim import clock, conf
+from django_recsim.building.leases import Lease
+from django_recsim.models import BoxView, DroppedReads, PendingView, Read, sql
+
+
+def erase(readers: Collection[int]) -> int:
+    # Pending views first, or an update could turn one into a read behind us.
+    PendingView.objects.filter(reader__in=readers).delete()
+    return Read.objects.filter(reader__in=readers).delete()[0]
+
+
+def apply_retention(lease: Lease) -> str:
+    oldest = clock.now() - conf.retention_seconds()
+    deleted = sql.delete_in_batches(Read.objects.filter(last_at__lt=oldest))
+    sql.delete_in_batches(BoxView.objects.filter(at__lt=oldest))
+    DroppedReads.objects.filter(day__lt=oldest // conf.DAY).delete()
+    return f"deleted {deleted:,} old reads"

@@ -1,0 +1,1 @@
+"""What people and monitors are told about the recommender."""

@@ -1,0 +1,134 @@
+"""The jobs and when each is due. Celery, `recsim_build --watch` and cron all call these.
+
+This module loads scipy and scikit-learn, so nothing that a web worker imports may import it.
+"""
+
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+
+from django.conf import settings
+from django.db import connections, reset_queries
+from django.urls import set_script_prefix
+
+from django_recsim import clock, conf, privacy
+from django_recsim.building import catalogue, cosine, text, text_updates, trends
+from django_recsim.building.leases import BusyError, Lease, LeaseLostError, Report
+from django_recsim.conf import PERIODS
+from django_recsim.faults import logger
+from django_recsim.models import Article, Job
+from django_recsim.tracking import page_views, visitors
+
+RETRY_SECONDS = 600
+# The text model is refitted early once this share of its articles is new or edited.
+TEXT_DRIFT = 0.2
+WAIT_FOR_LEASE_SECONDS = 15
+
+
+def update(report: Report = logger.info) -> None:
+    """The every-minute job."""
+    _run_unless_busy("update", _update, report)
+
+
+def rebuild(report: Report = logger.info) -> None:
+    """Whichever slow jobs are due. One that fails does not stop the others."""
+    failures = []
+    for name, work in _SLOW_JOBS.items():
+        try:
+            if _is_due(name):
+                _run_unless_busy(name, work, report)
+        except Exception as error:
+            failures.append(error)
+    if failures:
+        raise failures[0]
+
+
+def build_everything(report: Report) -> None:
+    """Every job now, from scratch. Raises BusyError if another process keeps a lease."""
+    _run("update", partial(_update, everything=True), report, wait=WAIT_FOR_LEASE_SECONDS)
+    for name, work in _SLOW_JOBS.items():
+        _run(name, work, report, wait=WAIT_FOR_LEASE_SECONDS)
+
+
+def refresh_catalogue(report: Report) -> None:
+    """So that an import can match every article that is visible now."""
+    _run("update", _update, report, wait=WAIT_FOR_LEASE_SECONDS)
+
+
+def watch(report: Report, stop: threading.Event) -> list[threading.Thread]:
+    """Keep the schedule until `stop`, in two threads, so that no rebuild delays an update."""
+    threads = [
+        threading.Thread(target=_repeat, args=(job, report, stop), daemon=True)
+        for job in (update, rebuild)
+    ]
+    for thread in threads:
+        thread.start()
+    return threads
+
+
+def _repeat(job: Callable[[Report], None], report: Report, stop: threading.Event) -> None:
+    set_script_prefix(settings.FORCE_SCRIPT_NAME or "/")
+    while not stop.is_set():
+        started = time.monotonic()
+        try:
+            job(report)
+        except Exception:
+            logger.exception("A scheduled job failed")
+        reset_queries()
+        connections.close_all()
+        stop.wait(max(1, PERIODS["update"] - (time.monotonic() - started)))
+
+
+def _update(lease: Lease, *, everything: bool = False) -> str:
+    visitors.destroy_old_salts()
+    articles = catalogue.sync(lease, everything=everything)
+    page_views.settle_pending()
+    reads = trends.advance(lease, afresh=everything)
+    if not everything:
+        text_updates.fold_in(lease)
+    return f"{articles:,} new or changed articles, {reads:,} reads"
+
+
+_SLOW_JOBS = {"text": text.build, "cosine": cosine.build, "retention": privacy.apply_retention}
+
+
+def _is_due(name: str) -> bool:
+    job, now = Job.objects.filter(name=name).first(), clock.now()
+    if job is None:
+        # The first text model waits for the first catalogue.
+        return name != "text" or Job.objects.filter(name="update", succeeded__gt=0).exists()
+    if job.error:
+        return now - job.started >= RETRY_SECONDS
+    if now - job.succeeded >= PERIODS[name]:
+        return True
+    if name != "text":
+        return False
+    changed = Article.objects.filter(revision__gt=job.notes["revision"]).count()
+    return bool(
+        job.notes["options"] != conf.text_options().as_json()
+        or changed > TEXT_DRIFT * job.notes["articles"]
+    )
+
+
+def _run(name: str, work: Callable[[Lease], str], report: Report, wait: float = 0) -> None:
+    deadline = time.monotonic() + wait
+    while True:
+        try:
+            lease = Lease(name, report)
+        except BusyError:
+            if time.monotonic() >= deadline:
+                raise
+            time.sleep(0.25)
+            continue
+        started = time.monotonic()
+        summary = lease.run(work)
+        report(f"{name}: {summary} ({time.monotonic() - started:.1f} s)")
+        return
+
+
+def _run_unless_busy(name: str, work: Callable[[Lease], str], report: Report) -> None:
+    try:
+        _run(name, work, report)
+    except (BusyError, LeaseLostError) as error:
+        report(f"{name}: {error}")

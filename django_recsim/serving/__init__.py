@@ -1,0 +1,1 @@
+"""From the model tables to a box: `questions` → `store` → the engine → `picking` → `boxes`."""

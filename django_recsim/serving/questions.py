@@ -1,0 +1,104 @@
+"""What a caller asks for, checked and put in our own terms."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from django.db.models import Model
+from django.http import HttpRequest
+from django.utils import translation
+
+from django_recsim import clock, conf
+from django_recsim.eligibility.scope import Scope
+from django_recsim.eligibility.visibility import visible
+from django_recsim.engine import ranking
+from django_recsim.engine.snapshot import Filing
+from django_recsim.models import RowKind
+from django_recsim.models.catalogue import find_ref
+from django_recsim.sources import ArticleSource, configured, facts
+from django_recsim.sources.addresses import host_name, request_sites
+from django_recsim.sources.refs import Ref
+
+MOST_ENTRIES = 100
+MOST_EXCLUDED = 1_000
+
+# Each strategy's ranking, and the rows that it reads.
+STRATEGIES = {
+    "blend": (ranking.rank, [RowKind.LINKS, RowKind.COSINE, RowKind.TEXT]),
+    "similar": (ranking.similar, [RowKind.TEXT]),
+    "also_read": (ranking.also_read, [RowKind.LINKS, RowKind.COSINE]),
+    "trending": (ranking.trending, []),
+}
+
+
+@dataclass(frozen=True)
+class Question:
+    """All but the reader, so that it can stand in a page that is the same for everyone."""
+
+    article: Model | None
+    strategy: str
+    limit: int
+    language: str
+    sites: tuple[str, ...]
+    section: str
+    exclude: tuple[int, ...]
+    max_age_days: float | None
+
+    def scope(self) -> Scope:
+        age = self.max_age_days
+        oldest = None if age is None else max(1, clock.now() - round(age * conf.DAY))
+        return Scope(self.language, self.sites, self.section, oldest)
+
+
+def ask(
+    article: Model | str | None,
+    request: HttpRequest | None,
+    *,
+    strategy: str = "blend",
+    limit: int = 5,
+    section: object = None,
+    language: str | None = None,
+    site: object = None,
+    exclude: Iterable[Model | str] | Model | str | None = (),
+    max_age_days: float | None = None,
+) -> Question:
+    if strategy not in STRATEGIES:
+        raise ValueError(f"strategy must be one of {', '.join(STRATEGIES)}, not {strategy!r}.")
+    if type(limit) is not int or not 0 <= limit <= MOST_ENTRIES:
+        raise ValueError(f"limit must be a whole number from 0 to {MOST_ENTRIES}, not {limit!r}.")
+    if max_age_days is not None and not (
+        isinstance(max_age_days, int | float) and 0 <= max_age_days < math.inf
+    ):
+        raise ValueError(f"max_age_days must be a number from 0, not {max_age_days!r}.")
+    excluded = [exclude] if isinstance(exclude, Model | str) else list(exclude or ())
+    if len(excluded) > MOST_EXCLUDED:
+        raise ValueError(f"exclude takes at most {MOST_EXCLUDED} articles, not {len(excluded)}.")
+
+    found = None if article is None else as_article(article)
+    own = Filing() if found is None else facts.filing(configured.source_of(found), found)
+    language = facts.language_code(language) or own.language
+    sites = tuple(filter(None, [host_name(site) or own.site]))
+    # Only where it can matter, or the answer would differ by host or language for nothing.
+    if request is not None and not language and _any_source_has("get_language"):
+        language = facts.language_code(translation.get_language())
+    if request is not None and not sites and _any_source_has("get_site"):
+        sites = request_sites(request)
+    refs = (find_ref(each) if isinstance(each, str) else Ref.of(each) for each in excluded if each)
+    ids = tuple(ref.id for ref in refs if ref)
+    return Question(
+        found, strategy, limit, language, sites, facts.section_name(section), ids, max_age_days
+    )
+
+
+def as_article(article: Model | str) -> Model:
+    if not isinstance(article, str):
+        return article
+    ref = find_ref(article)
+    if ref and (found := visible([ref]).get(ref)):
+        return found
+    raise ValueError(f"{article!r} is not a visible article. Write app.model:pk or its URL.")
+
+
+def _any_source_has(hook: str) -> bool:
+    sources = configured.sources().values()
+    return any(configured.overrides(source, ArticleSource, hook) for source in sources)

@@ -1,0 +1,7 @@
+"""The host's side: the classes that a site subclasses."""
+
+from django_recsim.sources.articles import ArticleSource
+from django_recsim.sources.audience import Audience
+from django_recsim.sources.readers import Consent, ReaderPolicy
+
+__all__ = ["ArticleSource", "Audience", "Consent", "ReaderPolicy"]

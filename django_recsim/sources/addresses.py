@@ -1,0 +1,53 @@
+"""URLs, reduced to what says which article they are: host, decoded path and query."""
+
+import unicodedata
+from collections.abc import Collection
+from typing import NamedTuple, Self
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from django.apps import apps
+from django.conf import settings
+from django.contrib.sites.shortcuts import get_current_site
+from django.http import HttpRequest
+from django.http.request import split_domain_port
+
+from django_recsim.engine.ids import digest
+
+
+class Location(NamedTuple):
+    host: str
+    path: str
+    query: tuple[tuple[str, str], ...]
+
+    @classmethod
+    def parse(cls, url: str) -> Self:
+        """Raises ValueError for a malformed host."""
+        parts = urlsplit(url)
+        path = unicodedata.normalize("NFC", unquote(parts.path)).strip("/")
+        query = tuple(sorted(set(parse_qsl(parts.query, keep_blank_values=True))))
+        return cls(host_name(parts.netloc), path, query)
+
+    @property
+    def parameters(self) -> list[str]:
+        return sorted({name for name, _ in self.query})
+
+    def id(self, host: str, parameters: Collection[str]) -> int:
+        """The id of this path on `host` ("" for any), with only `parameters` of its query."""
+        kept = (part for pair in self.query if pair[0] in parameters for part in pair)
+        return digest(host, self.path, *kept)
+
+
+def host_name(site: object) -> str:
+    """Of a string, or of a django.contrib.sites Site."""
+    if not site:
+        return ""
+    text = str(getattr(site, "domain", site)).lower()
+    return (split_domain_port(text)[0] or text).removeprefix("www.")
+
+
+def request_sites(request: HttpRequest) -> tuple[str, ...]:
+    """The names of the site that was asked: its host, and the domain behind `SITE_ID`."""
+    host = host_name(request.get_host())
+    if getattr(settings, "SITE_ID", None) and apps.is_installed("django.contrib.sites"):
+        return host, host_name(get_current_site(request))
+    return (host,)

@@ -1,0 +1,78 @@
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar
+
+from django.core.exceptions import ImproperlyConfigured, ObjectDoesNotExist
+from django.db.models import Manager, Model, QuerySet, TextField
+
+
+class ArticleSource:
+    """Describes one model of articles. Only `model` and `get_queryset` are required."""
+
+    model: ClassVar[type[Model]]
+    #: Field, attribute or lookup such as "tags__name" → weight. By default, the title and
+    #: every TextField.
+    text_fields: ClassVar[Mapping[str, float]] = {}
+    date_field: ClassVar[str | None] = None
+    #: Without it, a rolling rescan finds edits to older articles.
+    modified_field: ClassVar[str | None] = None
+
+    def get_queryset(self) -> QuerySet[Any]:
+        """The articles whose headlines may be listed to anyone right now."""
+        raise ImproperlyConfigured(f"{type(self).__name__} must define get_queryset().")
+
+    def get_title(self, article: Any) -> str:
+        for name in ("title", "headline"):
+            if hasattr(article, name):
+                return str(getattr(article, name))
+        return str(article)
+
+    def get_url(self, article: Any) -> str:
+        return str(article.get_absolute_url())
+
+    def get_text(self, article: Any) -> str | Sequence[tuple[str, float]]:
+        """Text or HTML: one string, or pieces with their weights."""
+        if not self.text_fields:
+            fields = [field for field in article._meta.fields if isinstance(field, TextField)]
+            texts = [(str(getattr(article, field.name) or ""), 1) for field in fields]
+            return [(self.get_title(article), 3), *texts]
+        return [
+            (text, weight)
+            for path, weight in self.text_fields.items()
+            # Sorted, since related rows come in any order and that must not look like an edit.
+            for text in sorted(map(str, follow(article, path)))
+        ]
+
+    def get_summary(self, article: Any) -> str | None:
+        """Plain text that anyone may see, paywall or not."""
+        return None
+
+    def get_image_url(self, article: Any) -> str | None:
+        return None
+
+    def get_language(self, article: Any) -> str | None:
+        """A code such as "de" or "pt-br". None is listed in every language."""
+        return None
+
+    def get_section(self, article: Any) -> str | None:
+        return None
+
+    def get_site(self, article: Any) -> str | None:
+        """A host name such as "example.com". None is listed on every site."""
+        return None
+
+    def is_sensitive(self, article: Any) -> bool:
+        """Whether to keep the article, and who read it, out of target lists."""
+        return False
+
+
+def follow(value: Any, path: str) -> Iterator[Any]:
+    """The values at the end of a lookup such as "tags__name", less missing ones."""
+    name, _, rest = path.partition("__")
+    try:
+        value = getattr(value, name)
+    except ObjectDoesNotExist:
+        return
+    values = value.all() if isinstance(value, Manager) else [value() if callable(value) else value]
+    for each in values:
+        if each is not None:
+            yield from follow(each, rest) if rest else [each]

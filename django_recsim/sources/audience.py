@@ -1,0 +1,21 @@
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from django.core.exceptions import ImproperlyConfigured
+from django.db.models import QuerySet
+
+
+class Audience:
+    """Describes who may appear in target lists. Only `get_queryset` is required."""
+
+    #: The field that holds what `ReaderPolicy.get_key` returns for a member.
+    key_field: ClassVar[str] = "pk"
+    email_field: ClassVar[str] = "email"
+
+    def get_queryset(self) -> QuerySet[Any]:
+        """Who may be mailed right now: users, or rows of any other model."""
+        raise ImproperlyConfigured(f"{type(self).__name__} must define get_queryset().")
+
+    def get_columns(self, member: Any) -> Mapping[str, object]:
+        """Extra columns for a member's rows, with the same names for every member."""
+        return {}

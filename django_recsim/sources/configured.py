@@ -1,0 +1,82 @@
+"""The host's own subclasses, as the settings name them."""
+
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from django.core.exceptions import ImproperlyConfigured
+from django.db.models import Model
+from django.utils.module_loading import import_string
+
+from django_recsim import conf
+from django_recsim.sources import ArticleSource, Audience, ReaderPolicy
+
+T = TypeVar("T")
+
+_imported = lru_cache(maxsize=None)(import_string)
+
+
+def sources() -> dict[str, ArticleSource]:
+    """By label: "app.model"."""
+    paths = conf.setting("SOURCES")
+    if not paths or not isinstance(paths, list | tuple):
+        raise ImproperlyConfigured(
+            "RECSIM['SOURCES'] must be a list of dotted paths to ArticleSource subclasses."
+        )
+    found: dict[str, ArticleSource] = {}
+    for path in paths:
+        source = _load("SOURCES", path, ArticleSource)
+        model = getattr(source, "model", None)
+        if not (isinstance(model, type) and issubclass(model, Model)):
+            raise ImproperlyConfigured(f"{path}.model must be a model class, not {model!r}.")
+        if found.setdefault(label(source), source) is not source:
+            raise ImproperlyConfigured(f"RECSIM['SOURCES'] has two sources for {label(source)}.")
+    return found
+
+
+def label(source: ArticleSource) -> str:
+    return source.model._meta.label_lower
+
+
+def source_of(article: object) -> ArticleSource:
+    """The source of the article's own model, or else of the closest one it inherits from."""
+    by_model = {source.model: source for source in sources().values()}
+    for model in article.__class__.__mro__:
+        if model in by_model:
+            return by_model[model]
+    for model, source in by_model.items():
+        if model._meta.proxy and isinstance(article, model._meta.concrete_model or model):
+            return source
+    raise ValueError(
+        f"{article.__class__.__name__} is not the model of any source in RECSIM['SOURCES']."
+    )
+
+
+def audience() -> Audience:
+    if not (path := conf.setting("AUDIENCE")):
+        raise ImproperlyConfigured(
+            "Target lists need to know who may be mailed. Subclass django_recsim.sources.Audience "
+            "and put its dotted path in RECSIM['AUDIENCE']."
+        )
+    return _load("AUDIENCE", path, Audience)
+
+
+def reader_policy() -> ReaderPolicy:
+    return _load("READERS", conf.setting("READERS"), ReaderPolicy)
+
+
+def overrides(instance: object, base: type, hook: str) -> bool:
+    return getattr(type(instance), hook) is not getattr(base, hook)
+
+
+def _load(setting: str, path: Any, base: type[T]) -> T:
+    if not isinstance(path, str):
+        raise ImproperlyConfigured(f"RECSIM[{setting!r}] takes dotted paths, not {path!r}.")
+    try:
+        found = _imported(path)
+    except ImportError as error:
+        raise ImproperlyConfigured(f"RECSIM[{setting!r}]: can't import {path}: {error}") from error
+    if not (isinstance(found, type) and issubclass(found, base)):
+        raise ImproperlyConfigured(
+            f"RECSIM[{setting!r}]: {path} is not a subclass of {base.__name__}."
+        )
+    return found()

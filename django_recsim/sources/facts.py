@@ -1,0 +1,85 @@
+"""What the hooks say about an article, in the forms that the rest of the app works with."""
+
+from collections.abc import Iterator
+from datetime import date
+from typing import Any
+
+from django.conf import settings
+from django.db.models import Model, QuerySet, prefetch_related_objects
+from django.utils import translation
+
+from django_recsim import clock
+from django_recsim.engine.snapshot import Filing
+from django_recsim.engine.text.words import Document
+from django_recsim.sources.addresses import host_name
+from django_recsim.sources.articles import ArticleSource, follow
+
+BATCH = 500
+LONGEST_NAME = 255
+
+
+def language_code(code: object) -> str:
+    return str(code or "").lower().replace("_", "-")[:LONGEST_NAME]
+
+
+def section_name(section: object) -> str:
+    return str(section or "")[:LONGEST_NAME]
+
+
+def filing(source: ArticleSource, article: Model) -> Filing:
+    return Filing(
+        language_code(source.get_language(article)),
+        host_name(source.get_site(article))[:LONGEST_NAME],
+        section_name(source.get_section(article)),
+    )
+
+
+def published_on(source: ArticleSource, article: Model) -> date | None:
+    return next(follow(article, source.date_field), None) if source.date_field else None
+
+
+def published_at(source: ArticleSource, article: Model) -> int:
+    """Unix seconds, or 0 without a date."""
+    moment = published_on(source, article)
+    return clock.seconds(moment) if moment else 0
+
+
+def in_own_language(source: ArticleSource, article: Model) -> translation.override:
+    """Translated fields and `i18n_patterns` follow the active language, and builds have none."""
+    return translation.override(_language(source, article))
+
+
+def document(source: ArticleSource, article: Model) -> Document:
+    text = source.get_text(article)
+    parts = [(text, 1.0)] if isinstance(text, str) else text or []
+    weighted = [(str(part), float(weight)) for part, weight in parts if part and weight > 0]
+    return Document(weighted, _language(source, article))
+
+
+def newest_first(source: ArticleSource) -> QuerySet[Any]:
+    if not source.date_field:
+        return source.get_queryset().order_by("-pk")
+    dated = source.get_queryset().filter(**{f"{source.date_field}__isnull": False})
+    return dated.order_by(f"-{source.date_field}", "-pk")
+
+
+def visible_keys(source: ArticleSource) -> QuerySet[Any, Any]:
+    return source.get_queryset().order_by("pk").values_list("pk", flat=True).distinct()
+
+
+def load(source: ArticleSource, keys: list[Any]) -> Iterator[Model]:
+    """Those of `keys` that are visible, ready for `document`, a batch at a time."""
+    for start in range(0, len(keys), BATCH):
+        found = source.get_queryset().filter(pk__in=keys[start : start + BATCH]).order_by()
+        articles = list({article.pk: article for article in found}.values())
+        prefetch_text(source, articles)
+        yield from articles
+
+
+def prefetch_text(source: ArticleSource, articles: list[Model]) -> None:
+    relations = {path.rpartition("__")[0] for path in source.text_fields} - {""}
+    prefetch_related_objects(articles, *sorted(relations))
+
+
+def _language(source: ArticleSource, article: Model) -> str:
+    return language_code(source.get_language(article) or settings.LANGUAGE_CODE)

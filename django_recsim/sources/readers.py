@@ -1,0 +1,72 @@
+from typing import Any, Literal, cast
+
+from django.apps import apps
+from django.conf import settings
+from django.contrib import auth
+from django.http import HttpRequest
+from django.utils.functional import SimpleLazyObject, empty
+from django.utils.module_loading import import_string
+from python_ipware import IpWare
+
+Consent = Literal["history", "count", "none"]
+
+_IPWARE = IpWare()
+
+
+class ReaderPolicy:
+    """Says who is behind a request, and what may be recorded about them.
+
+    For page views these hooks run after the response has gone out, also on cache hits, where
+    no other middleware has seen the request. Use `get_user`, not `request.user`.
+    """
+
+    def get_key(self, request: HttpRequest) -> object | None:
+        """What identifies a known reader, such as a user's primary key or a customer id."""
+        user = self.get_user(request)
+        return None if user is None else user.pk
+
+    def get_consent(self, request: HttpRequest) -> Consent:
+        if request.headers.get("Sec-GPC") != "1" and self.get_key(request) not in (None, ""):
+            return "history"
+        return "count"
+
+    def get_address(self, request: HttpRequest) -> str:
+        """The reader's network address, looking through proxies. It is never stored."""
+        headers = {name: request.META[name] for name in _ADDRESS_HEADERS if name in request.META}
+        return str(_IPWARE.get_client_ip(headers)[0] or "")
+
+    def get_user(self, request: HttpRequest) -> Any | None:
+        """The signed-in user, found without changing the session."""
+        user = getattr(request, "user", None)
+        if user is None or (isinstance(user, SimpleLazyObject) and user._wrapped is empty):
+            if "_recsim_user" not in vars(request):
+                vars(request)["_recsim_user"] = _user_in_session(request)
+            user = vars(request)["_recsim_user"]
+        return user if user is not None and user.is_authenticated else None
+
+
+# Handing ipware only these saves it from normalising the whole WSGI environment.
+_ADDRESS_HEADERS = [name for name in _IPWARE.engine.precedence if name.isidentifier()]
+
+
+class _SessionCopy(dict[str, Any]):
+    """Absorbs Django's writes. A new session key now would never reach the browser."""
+
+    def cycle_key(self) -> None:
+        pass
+
+    def flush(self) -> None:
+        pass
+
+
+def _user_in_session(request: HttpRequest) -> Any | None:
+    if not apps.is_installed("django.contrib.auth"):
+        return None
+    session = getattr(request, "session", None)
+    if session is None:
+        if not (key := request.COOKIES.get(settings.SESSION_COOKIE_NAME)):
+            return None
+        session = import_string(f"{settings.SESSION_ENGINE}.SessionStore")(key)
+    stand_in = HttpRequest()
+    stand_in.session = cast("Any", _SessionCopy(session.items()))
+    return auth.get_user(stand_in)

@@ -1,0 +1,99 @@
+// Reports this page view, swaps in better boxes, and says what was finished, seen and clicked.
+// It stores nothing in the browser. Links stay plain, and the boxes work without it.
+(() => {
+  "use strict";
+  if (window.recsimStarted) return;
+  window.recsimStarted = true;
+
+  const MOST_BOXES = 20;
+  // Reaching the end sooner than this is scrolling, not reading.
+  const READING_MS = 10000;
+  const endpoints = document.currentScript.dataset;
+
+  function start() {
+    const end = document.querySelector("[data-recsim-end]");
+    const boxes = [...document.querySelectorAll("[data-recsim-box]")].slice(0, MOST_BOXES);
+    const page = { url: location.href, page: end ? end.dataset.recsimEnd : null };
+    const status = performance.getEntriesByType("navigation")[0]?.responseStatus;
+    const counts = !(status >= 400);
+    const seen = new Map();
+    let reachedEnd = false;
+    let shownMs = 0;
+    let shownSince = document.hidden ? null : performance.now();
+    let lastSent = JSON.stringify({ ...page, finished: false, seen: [] });
+
+    fetch(endpoints.view, {
+      method: "POST",
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify({
+        ...page,
+        counts,
+        referrer: document.referrer.startsWith(`${location.origin}/`) ? document.referrer : "",
+        boxes: boxes.map((box) => box.dataset.recsimBox),
+      }),
+    })
+      .then((response) => (response.ok ? response.json() : { boxes: [] }))
+      .then((answer) => answer.boxes.forEach((html, i) => html !== null && swap(boxes[i], html)))
+      .catch(() => {});
+
+    function swap(box, html) {
+      // Never change a link under a reader who is about to follow it.
+      if (box.matches(":hover, :focus-within")) return;
+      const fresh = document.createElement("template");
+      fresh.innerHTML = html;
+      // Keep a stylesheet that has loaded, or the box would flash unstyled.
+      const sheet = box.querySelector(":scope > link[rel=stylesheet]");
+      if (sheet) fresh.content.querySelector("link[rel=stylesheet]")?.remove();
+      [...box.childNodes].filter((node) => node !== sheet).forEach((node) => node.remove());
+      box.append(fresh.content);
+    }
+
+    function see(box) {
+      if (!seen.has(box)) {
+        const id = crypto.getRandomValues(new Uint32Array(3)).join("-");
+        seen.set(box, { box: box.dataset.recsimBox, id, clicked: "" });
+      }
+      return seen.get(box);
+    }
+
+    // Without a marker, the first box is taken to follow the text.
+    const last = end || boxes[0];
+    const observer = new IntersectionObserver((entries) => {
+      for (const { target, isIntersecting } of entries) {
+        if (!isIntersecting) continue;
+        if (target === last) reachedEnd = true;
+        if (target !== end && target.querySelector("a[href]")) see(target);
+      }
+    });
+    new Set([last, ...boxes]).forEach((element) => element && observer.observe(element));
+
+    for (const box of boxes) {
+      const clicked = (event) => {
+        const link = event.target.closest("a[href]");
+        if (link && event.button < 2) see(box).clicked = link.href;
+      };
+      box.addEventListener("click", clicked);
+      box.addEventListener("auxclick", clicked);
+    }
+
+    function leave() {
+      if (shownSince !== null) shownMs += performance.now() - shownSince;
+      shownSince = null;
+      // A jump to the foot of the page passes the marker without ever showing it.
+      reachedEnd ||= Boolean(last) && last.getBoundingClientRect().top < 0;
+      const finished = counts && reachedEnd && shownMs >= READING_MS;
+      const body = JSON.stringify({ ...page, finished, seen: [...seen.values()] });
+      if (body !== lastSent) navigator.sendBeacon(endpoints.beacon, body);
+      lastSent = body;
+    }
+
+    addEventListener("pagehide", leave);
+    document.addEventListener("visibilitychange", () => {
+      if (document.hidden) leave();
+      else shownSince = performance.now();
+    });
+  }
+
+  if (document.prerendering) document.addEventListener("prerenderingchange", start, { once: true });
+  else start();
+})();

@@ -1,0 +1,38 @@
+"""Celery tasks. They put themselves on beat's schedule, under their own names.
+
+`schedule` is imported late: it loads scipy, and a web worker may import this module.
+"""
+
+from typing import Any
+
+from celery import shared_task
+from celery.signals import beat_init
+
+from django_recsim.conf import PERIODS
+
+
+@shared_task(ignore_result=True)
+def update() -> None:
+    from django_recsim import schedule
+
+    schedule.update()
+
+
+@shared_task(ignore_result=True)
+def rebuild() -> None:
+    from django_recsim import schedule
+
+    schedule.rebuild()
+
+
+@beat_init.connect
+def add_to_schedule(sender: Any, **kwargs: Any) -> None:
+    """An entry that the host has written under a task's name is left as it is."""
+    tick = PERIODS["update"]
+    # A tick that no worker took in time expires, so a backlog collapses to one.
+    entries = {
+        task.name: {"task": task.name, "schedule": tick, "options": {"expires": tick}}
+        for task in (update, rebuild)
+        if task.name not in sender.app.conf.beat_schedule
+    }
+    sender.scheduler.update_from_dict(entries)

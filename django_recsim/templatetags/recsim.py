@@ -1,0 +1,113 @@
+"""The template tags. They take no reader, so that a page is the same for everyone.
+
+A failure in one is logged, and the page goes out without it.
+"""
+
+from collections.abc import Callable
+from inspect import signature
+from typing import Any
+
+from django import template
+from django.db.models import Model
+from django.http import HttpRequest
+from django.template import Context
+from django.templatetags.static import static
+from django.urls import reverse
+from django.utils.html import format_html
+from django.utils.safestring import mark_safe
+
+from django_recsim import faults
+from django_recsim.models import Depth, sql
+from django_recsim.serving.answers import answer
+from django_recsim.serving.boxes import DEFAULT_TEMPLATE, Box
+from django_recsim.serving.entries import Recommendation
+from django_recsim.serving.questions import as_article, ask
+from django_recsim.sources import configured
+from django_recsim.sources.refs import Ref
+from django_recsim.tracking import pages, robots
+
+register = template.Library()
+
+
+def _tag_with_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Register a tag whose `**options` are those of `ask`, so that any other is a syntax error."""
+    own = signature(function)
+    options = [p for p in signature(ask).parameters.values() if p.kind is p.KEYWORD_ONLY]
+    named = [p for p in own.parameters.values() if p.kind is not p.VAR_KEYWORD]
+    vars(function)["__signature__"] = own.replace(parameters=named + options)
+    return register.simple_tag(function, takes_context=True)
+
+
+@_tag_with_options
+def read_next(
+    context: Context,
+    article: Model | str | None = None,
+    *,
+    template: str = DEFAULT_TEMPLATE,
+    placement: str = "",
+    **options: Any,
+) -> str:
+    try:
+        with sql.contained():
+            request = _request(context)
+            question = ask(article or None, request, **options)
+            box, items = Box(question, template, str(placement)), answer(question, None)
+            html = mark_safe(box.render(items))
+            if request and question.article is not None:
+                pages.note(request, pages.Page(Depth.READ, Ref.of(question.article)))
+            if robots.is_preview(request):
+                return html
+            return format_html(
+                '<div data-recsim-box="{}">{}</div>{}', box.token(items), html, _script(context)
+            )
+    except Exception as error:
+        faults.report("{% read_next %} failed", error)
+        return ""
+
+
+@_tag_with_options
+def recommendations(
+    context: Context,
+    article: Model | str | None = None,
+    **options: Any,
+) -> list[Recommendation]:
+    try:
+        with sql.contained():
+            question = ask(article or None, _request(context), **options)
+            return answer(question, None)
+    except Exception as error:
+        faults.report("{% recommendations %} failed", error)
+        return []
+
+
+@register.simple_tag(takes_context=True)
+def track_read(context: Context, article: Model | str, *, walled: object = False) -> str:
+    try:
+        request, found = _request(context), as_article(article)
+        if robots.is_preview(request):
+            return ""
+        url = str(configured.source_of(found).get_url(found))
+        page = pages.Page(Depth.WALLED if walled else Depth.READ, Ref.of(found), url)
+        if request:
+            pages.note(request, page)
+        return format_html('<div data-recsim-end="{}"></div>{}', page.token(), _script(context))
+    except Exception as error:
+        faults.report("{% track_read %} failed", error)
+        return ""
+
+
+def _request(context: Context) -> HttpRequest | None:
+    request = getattr(context, "request", None) or context.get("request")
+    return request if isinstance(request, HttpRequest) else None
+
+
+def _script(context: Context) -> str:
+    """With every tag, since any one may be all that a cached fragment has. It runs once."""
+    nonce = context.get("csp_nonce")
+    return format_html(
+        '<script defer src="{}" data-view="{}" data-beacon="{}"{}></script>',
+        static("django_recsim/recsim.js"),
+        reverse("django_recsim:view"),
+        reverse("django_recsim:beacon"),
+        "" if nonce is None else format_html(' nonce="{}"', nonce),
+    )

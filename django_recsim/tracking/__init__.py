@@ -1,0 +1,1 @@
+"""From page views and log files to the reads table."""

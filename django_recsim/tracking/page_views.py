@@ -1,0 +1,83 @@
+"""A page view becomes a read: at once if its URL is known, or after the next update."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from django.http import HttpRequest
+
+from django_recsim import clock
+from django_recsim.eligibility.visibility import visible
+from django_recsim.models import Address, Article, PendingView, Read, sql
+from django_recsim.models.catalogue import first_match
+from django_recsim.sources.addresses import Location, request_sites
+from django_recsim.tracking import robots
+from django_recsim.tracking.pages import Page
+from django_recsim.tracking.visitors import Visitor
+
+PENDING_SECONDS = 600
+# A hash's read is taken to be the view that earned a cookie only if it is this fresh.
+SAME_VIEW_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class PageView:
+    visitor: Visitor
+    location: Location
+    sites: tuple[str, ...]
+    page: Page
+    at: int
+
+    @classmethod
+    def of(cls, request: HttpRequest, visitor: Visitor, url: str, page: Page) -> Self | None:
+        """None for a view that doesn't count."""
+        if visitor.consent == "none" or robots.is_preview(request, Location.parse(url)):
+            return None
+        location = Location.parse(page.url or url)
+        return cls(visitor, location, request_sites(request), page, clock.now())
+
+    def log(self, *, earned_cookie: bool = False) -> None:
+        reader, depth = self.visitor.logged_id(), self.page.depth
+        addresses = Address.objects.candidates(self.location, self.sites)
+        article = Address.objects.article_at(addresses, listed_only=True)
+        if earned_cookie:
+            self._take_from_hash(reader, addresses, article)
+        if article is not None:
+            Read.objects.record([(reader, article, self.at, self.at, int(depth))])
+        elif not self._is_of_a_draft():
+            PendingView.objects.create(reader=reader, addresses=addresses, at=self.at, depth=depth)
+
+    def _is_of_a_draft(self) -> bool:
+        return self.page.about is not None and not visible([self.page.about])
+
+    def _take_from_hash(self, reader: int, addresses: list[int], article: int | None) -> None:
+        """The middleware logged this view before there was a cookie."""
+        recent = {"reader": self.visitor.hash_id(), "at__gte": self.at - SAME_VIEW_SECONDS}
+        if article is not None and not Read.objects.filter(reader=reader, article=article).exists():
+            Read.objects.filter(article=article, **recent).update(reader=reader)
+        views = PendingView.objects.filter(**recent)
+        same = [view.pk for view in views if set(view.addresses) & set(addresses)]
+        PendingView.objects.filter(pk__in=same).update(reader=reader)
+
+
+def settle_pending() -> None:
+    """Turn views of articles that have just been catalogued into reads, and drop stale ones."""
+    now, after = clock.now(), 0
+    while views := list(PendingView.objects.filter(pk__gt=after).order_by("pk")[: sql.BATCH]):
+        after = views[-1].pk
+        addresses = list({address for view in views for address in view.addresses})
+        articles = Address.objects.articles_at(addresses, listed_only=True)
+        published = dict(sql.rows_by_id(Article, ["published"], list(articles.values())))
+        reads: dict[tuple[int, int], tuple[int, int, int]] = {}
+        done = []
+        for view in views:
+            article = first_match(view.addresses, articles)
+            # Before an article came out, only its editors could see it.
+            if article is not None and not view.at < published[article] <= now:
+                first, last, depth = reads.get((view.reader, article), (view.at, view.at, 0))
+                merged = min(first, view.at), max(last, view.at), max(depth, view.depth)
+                reads[view.reader, article] = merged
+            if article is not None or view.at < now - PENDING_SECONDS:
+                done.append(view.pk)
+        with sql.atomic():
+            PendingView.objects.filter(pk__in=done).delete()
+            Read.objects.record([(*key, *rest) for key, rest in reads.items()])

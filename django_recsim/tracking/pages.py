@@ -1,0 +1,42 @@
+"""What the template tags know about a page, passed on to the middleware and the script."""
+
+from typing import NamedTuple
+
+from django.core import signing
+from django.http import HttpRequest
+
+from django_recsim.models import Depth
+from django_recsim.sources.refs import Ref
+
+
+class Page(NamedTuple):
+    """`about` is the article that a tag was given. `url` is set where a tag says that the page
+    is that article's, whatever address it was reached by.
+    """
+
+    depth: Depth = Depth.OPENED
+    about: Ref | None = None
+    url: str | None = None
+
+    def token(self) -> str:
+        return _signer().sign_object(self)
+
+    @classmethod
+    def read(cls, token: str) -> "Page":
+        """Raises BadSignature."""
+        depth, about, url = _signer().unsign_object(token)
+        return cls(Depth(depth), Ref(*about), url)
+
+
+def page_of(request: HttpRequest) -> Page:
+    """On a cache hit no tag has run, and nothing is known."""
+    return getattr(request, "_recsim_page", Page())
+
+
+def note(request: HttpRequest, page: Page) -> None:
+    if page.url or not page_of(request).url:
+        request._recsim_page = page  # type: ignore[attr-defined]
+
+
+def _signer() -> signing.Signer:
+    return signing.Signer(salt="django_recsim.page.1")

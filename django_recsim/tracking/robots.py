@@ -1,0 +1,40 @@
+"""Requests that are no reader's view of a page."""
+
+from functools import lru_cache
+
+from crawlerdetect import CrawlerDetect
+from django.http import HttpRequest
+
+from django_recsim.sources.addresses import Location
+
+LONGEST_AGENT = 500
+_PURPOSE_HEADERS = (
+    "HTTP_SEC_PURPOSE",
+    "HTTP_PURPOSE",
+    "HTTP_X_PURPOSE",
+    "HTTP_X_MOZ",
+    "HTTP_X_SEC_PURPOSE",
+)
+_PREVIEW_PARAMETERS = {"preview", "draft", "edit", "toolbar_on"}
+
+_DETECTOR = CrawlerDetect()
+
+
+def is_automatic(request: HttpRequest) -> bool:
+    """A bot, a link preview, or a browser fetching ahead of its reader."""
+    purpose = " ".join(request.META.get(name, "") for name in _PURPOSE_HEADERS).lower()
+    if "prefetch" in purpose or "preview" in purpose:
+        return True
+    return _is_robot(request.META.get("HTTP_USER_AGENT", "")[:LONGEST_AGENT])
+
+
+def is_preview(request: HttpRequest | None, location: Location | None = None) -> bool:
+    """An editor's look at a page."""
+    parameters = location.parameters if location else []
+    return bool(getattr(request, "is_preview", False) or _PREVIEW_PARAMETERS & set(parameters))
+
+
+@lru_cache(maxsize=4096)
+def _is_robot(agent: str) -> bool:
+    # Every browser names itself, but crawlerdetect lets an empty name through.
+    return not agent.strip() or bool(_DETECTOR.is_crawler(agent))

@@ -1,0 +1,1 @@
+"""The two endpoints that the script calls, and the checks on what it sends."""

@@ -1,0 +1,75 @@
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+
+from django_recsim.engine.ids import digest
+from django_recsim.models import Address, Depth
+from django_recsim.serving.boxes import Ticket
+from django_recsim.sources.addresses import Location, request_sites
+from django_recsim.tracking import box_views, robots, visitors
+from django_recsim.tracking.backlog import backlog
+from django_recsim.tracking.page_views import PageView
+from django_recsim.tracking.pages import Page
+from django_recsim.tracking.visitors import Visitor
+from django_recsim.views.guards import endpoint
+from django_recsim.views.payloads import BeaconPayload, ViewPayload
+
+
+@endpoint(ViewPayload)
+def view(request: HttpRequest, sent: dict[str, Any]) -> HttpResponse:
+    """On each page load: log the read, set the cookie, and answer with any better boxes."""
+    if robots.is_automatic(request):
+        return JsonResponse({"boxes": []})
+    visitor, tickets = Visitor.of(request), sent["boxes"]
+    earned_cookie = visitor.may_have_cookie and not visitor.cookie
+    if earned_cookie:
+        visitor = replace(visitor, cookie=visitors.new_cookie())
+    page = _page(sent["page"], tickets)
+    if sent["counts"] and (seen := PageView.of(request, visitor, sent["url"], page)):
+        backlog.submit(partial(seen.log, earned_cookie=earned_cookie))
+
+    came_from = _article_at(request, sent["referrer"]) if tickets else None
+    boxes = [ticket.better_html(visitor.personal_id, came_from) for ticket in tickets]
+    response = JsonResponse({"boxes": boxes})
+    if visitor.may_have_cookie and visitor.cookie:
+        visitors.set_cookie(request, response, visitor.cookie)
+    return response
+
+
+@endpoint(BeaconPayload)
+def beacon(request: HttpRequest, sent: dict[str, Any]) -> HttpResponse:
+    """As the reader leaves: whether they finished, and which boxes they saw and clicked."""
+    if robots.is_automatic(request) or (visitor := Visitor.of(request)).consent == "none":
+        return HttpResponse(status=204)
+    page = _page(sent["page"], [seen["box"] for seen in sent["seen"]])
+    if sent["finished"] and page.depth != Depth.WALLED:
+        finished = page._replace(depth=Depth.FINISHED)
+        if page_view := PageView.of(request, visitor, sent["url"], finished):
+            backlog.submit(page_view.log)
+    for seen in sent["seen"]:
+        ticket: Ticket = seen["box"]
+        record = partial(
+            box_views.record,
+            digest(seen["id"]),
+            ticket.placement,
+            ticket.question["strategy"],
+            ticket.ref.id if ticket.ref else 0,
+            _article_at(request, seen["clicked"]) or 0,
+        )
+        backlog.submit(record)
+    return HttpResponse(status=204)
+
+
+def _page(tracked: Page | None, tickets: list[Ticket]) -> Page:
+    """Without `track_read` there is no paywall to know of."""
+    return tracked or Page(Depth.READ, next((t.ref for t in tickets if t.ref), None))
+
+
+def _article_at(request: HttpRequest, url: str) -> int | None:
+    if not url:
+        return None
+    return Address.objects.article_at(
+        Address.objects.candidates(Location.parse(url), request_sites(request))
+    )
