@@ -1,0 +1,1 @@
+"""A small fictional newspaper that uses django-recsim. `python manage.py demo` runs it."""

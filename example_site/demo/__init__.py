@@ -1,0 +1,1 @@
+"""What the demo command fills the newspaper with: stories, accounts and simulated reads."""

@@ -1,0 +1,32 @@
+"""The three logins, and the simulated subscribers."""
+
+from django.contrib.auth.models import Permission, User
+
+from example_site.news.models import Profile
+
+PASSWORD = "saltmere"
+PERMISSIONS = {
+    "reader": [],
+    "editor": ["add_story", "change_story", "delete_story", "add_tag", "view_article"],
+    "marketer": ["export_targets", "view_story", "view_user"],
+}
+SIMULATED_USERS = 300
+
+
+def create_logins() -> None:
+    for name, codenames in PERMISSIONS.items():
+        user = User.objects.create_user(
+            name, f"{name}@example.com", PASSWORD, is_staff=bool(codenames)
+        )
+        user.user_permissions.set(Permission.objects.filter(codename__in=codenames))
+        Profile.objects.create(user=user, newsletter=not codenames)
+
+
+def create_simulated_users() -> list[User]:
+    """Three in four take the newsletter. None can sign in."""
+    names = [f"simulated-{number:03}" for number in range(SIMULATED_USERS)]
+    users = [User.objects.create_user(name, f"{name}@example.com") for name in names]
+    Profile.objects.bulk_create(
+        Profile(user=user, newsletter=number % 4 > 0) for number, user in enumerate(users)
+    )
+    return users

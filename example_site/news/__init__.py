@@ -1,0 +1,1 @@
+"""The newspaper. `recsim.py` is all that it writes for the recommender."""

@@ -1,0 +1,45 @@
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from django_recsim.sources import ArticleSource, Audience, Consent, ReaderPolicy
+from example_site.news.models import Story
+
+CONSENT_COOKIE = "consent"
+CONSENT_CHOICES: dict[Consent, str] = {
+    "history": "Remember what I read, and recommend stories for me",
+    "count": "Count my visits, but don’t remember me",
+    "none": "Record nothing",
+}
+
+
+class StorySource(ArticleSource):
+    model = Story
+    text_fields = {"title": 3, "tags__name": 2, "summary": 1, "body": 1}
+    date_field = "published_at"
+    modified_field = "modified_at"
+
+    def get_queryset(self) -> QuerySet[Story]:
+        return Story.objects.live()
+
+    def get_summary(self, article: Story) -> str:
+        return article.summary
+
+    def get_section(self, article: Story) -> str:
+        return article.section.name
+
+    def is_sensitive(self, article: Story) -> bool:
+        return article.sensitive
+
+
+class Subscribers(Audience):
+    def get_queryset(self) -> QuerySet[User]:
+        return User.objects.filter(is_active=True, profile__newsletter=True)
+
+
+class ConsentSwitch(ReaderPolicy):
+    def get_consent(self, request: HttpRequest) -> Consent:
+        for choice in CONSENT_CHOICES:
+            if request.COOKIES.get(CONSENT_COOKIE) == choice:
+                return choice
+        return super().get_consent(request)

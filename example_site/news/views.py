@@ -1,0 +1,56 @@
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from django_recsim.shortcuts import forget
+from example_site.news.models import Section, Story, Tag
+from example_site.news.recsim import CONSENT_CHOICES, CONSENT_COOKIE, ConsentSwitch
+
+YEAR = 365 * 24 * 3600
+
+
+def masthead(request: HttpRequest) -> dict[str, Any]:
+    return {"sections": Section.objects.order_by("pk")}
+
+
+def front(request: HttpRequest) -> HttpResponse:
+    return _listing(request, Story.objects.live()[:13])
+
+
+def section(request: HttpRequest, pk: int) -> HttpResponse:
+    found = get_object_or_404(Section, pk=pk)
+    return _listing(request, Story.objects.live().filter(section=found), found.name, found.name)
+
+
+def tag(request: HttpRequest, pk: int) -> HttpResponse:
+    found = get_object_or_404(Tag, pk=pk)
+    return _listing(request, Story.objects.live().filter(tags=found), found.name)
+
+
+def story(request: HttpRequest, pk: int, slug: str) -> HttpResponse:
+    found = get_object_or_404(Story.objects.live(), pk=pk)
+    return render(request, "news/story.html", {"story": found, "title": found.title})
+
+
+def privacy(request: HttpRequest) -> HttpResponse:
+    if request.method != "POST":
+        consent = ConsentSwitch().get_consent(request)
+        context = {"title": "Your privacy", "choices": CONSENT_CHOICES, "consent": consent}
+        return render(request, "news/privacy.html", context)
+    response = redirect("privacy")
+    if "forget" in request.POST:
+        messages.success(request, f"Reads erased: {forget(request)}.")
+    elif (choice := request.POST.get("consent")) in CONSENT_CHOICES:
+        response.set_cookie(CONSENT_COOKIE, choice, max_age=YEAR, samesite="Lax")
+        messages.success(request, "Your choice is saved.")
+    return response
+
+
+def _listing(
+    request: HttpRequest, stories: QuerySet[Story], title: str = "", section: str = ""
+) -> HttpResponse:
+    context = {"stories": list(stories[:40]), "title": title, "section": section}
+    return render(request, "news/listing.html", context)

@@ -1,0 +1,17 @@
+from django.contrib import admin
+from django.contrib.auth.views import LoginView, LogoutView
+from django.urls import include, path
+
+from example_site.news import views
+
+urlpatterns = [
+    path("", views.front, name="front"),
+    path("story/<int:pk>/<str:slug>/", views.story, name="story"),
+    path("section/<int:pk>/", views.section, name="section"),
+    path("tag/<int:pk>/", views.tag, name="tag"),
+    path("privacy/", views.privacy, name="privacy"),
+    path("sign-in/", LoginView.as_view(), name="login"),
+    path("sign-out/", LogoutView.as_view(), name="logout"),
+    path("admin/", admin.site.urls),
+    path("recsim/", include("django_recsim.urls")),
+]
