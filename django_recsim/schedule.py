@@ -33,6 +33,11 @@ def update(report: Report = logger.info) -> None:
 
 def rebuild(report: Report = logger.info) -> None:
     """Whichever slow jobs are due. One that fails does not stop the others."""
+    if not Job.objects.filter(name="update", succeeded__gt=0).exists():
+        try:
+            refresh_catalogue(report)
+        except BusyError:
+            return  # The first update is under way, and the models need its catalogue.
     failures = []
     for name, work in _SLOW_JOBS.items():
         try:
@@ -52,7 +57,7 @@ def build_everything(report: Report) -> None:
 
 
 def refresh_catalogue(report: Report) -> None:
-    """So that an import can match every article that is visible now."""
+    """An update that waits its turn, for work that needs every article that is visible now."""
     _run("update", _update, report, wait=WAIT_FOR_LEASE_SECONDS)
 
 
@@ -96,8 +101,7 @@ _SLOW_JOBS = {"text": text.build, "cosine": cosine.build, "retention": privacy.a
 def _is_due(name: str) -> bool:
     job, now = Job.objects.filter(name=name).first(), clock.now()
     if job is None:
-        # The first text model waits for the first catalogue.
-        return name != "text" or Job.objects.filter(name="update", succeeded__gt=0).exists()
+        return True
     if job.error:
         return now - job.started >= RETRY_SECONDS
     if now - job.succeeded >= PERIODS[name]:

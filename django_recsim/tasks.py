@@ -3,6 +3,7 @@
 `schedule` is imported late: it loads scipy, and a web worker may import this module.
 """
 
+from datetime import timedelta
 from typing import Any
 
 from celery import shared_task
@@ -30,8 +31,10 @@ def add_to_schedule(sender: Any, **kwargs: Any) -> None:
     """An entry that the host has written under a task's name is left as it is."""
     tick = PERIODS["update"]
     # A tick that no worker took in time expires, so a backlog collapses to one.
+    timing = {"schedule": tick, "options": {"expires": tick}}
+    due_at_once = {"last_run_at": sender.app.now() - timedelta(seconds=tick)}
     entries = {
-        task.name: {"task": task.name, "schedule": tick, "options": {"expires": tick}}
+        task.name: {"task": task.name, **timing, **due_at_once}
         for task in (update, rebuild)
         if task.name not in sender.app.conf.beat_schedule
     }

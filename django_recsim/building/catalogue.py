@@ -35,20 +35,24 @@ def sync(lease: Lease, *, everything: bool) -> int:
     for label, source in sources.items():
         notes = lease.notes.setdefault(label, {})
         started = clock.now()
-        if not everything:
-            changed += _reread(lease, source, _likely_changed(source, notes))
-        listed = Article.objects.filter(source=label, listed=True)
-        if everything or facts.visible_keys(source).count() != listed.count():
-            visible = {Ref(label, str(key)).id: key for key in facts.visible_keys(source)}
-            known = set(listed.values_list("id", flat=True))
-            _unlist(lease, list(known - visible.keys()))
-            keys = [key for id_, key in visible.items() if everything or id_ not in known]
-            changed += _reread(lease, source, keys)
+        # Keys alone are cheap, and only they show an old article that has come or gone.
+        visible = set(map(str, facts.visible_keys(source)))
+        listed = set(
+            Article.objects.filter(source=label, listed=True).values_list("key", flat=True)
+        )
+        _unlist(lease, [Ref(label, key).id for key in listed - visible])
+        suspects = visible if everything else map(str, _likely_changed(source, notes))
+        changed += _reread(lease, source, sorted({*suspects, *(visible - listed)}, key=_natural))
         notes["scanned"] = started
-    if everything:
-        orphans = Article.objects.filter(listed=True).exclude(source__in=sources)
-        _unlist(lease, list(orphans.values_list("id", flat=True)))
+    for label in lease.notes.keys() - sources.keys():
+        Article.objects.filter(source=label).update(listed=False)
+        del lease.notes[label]
     return changed
+
+
+def _natural(key: str) -> tuple[int, str]:
+    """Orders numbers by value, so that among undated articles a higher key is a later revision."""
+    return len(key), key
 
 
 def _likely_changed(source: ArticleSource, notes: dict[str, Any]) -> list[Any]:
@@ -62,7 +66,7 @@ def _likely_changed(source: ArticleSource, notes: dict[str, Any]) -> list[Any]:
     after = notes.get("rescanned")
     rescan = list((visible if after is None else visible.filter(pk__gt=after))[:size])
     notes["rescanned"] = str(rescan[-1]) if len(rescan) == size else None
-    return list(dict.fromkeys(keys + rescan))
+    return keys + rescan
 
 
 def _unlist(lease: Lease, ids: Sequence[int]) -> None:
@@ -71,11 +75,11 @@ def _unlist(lease: Lease, ids: Sequence[int]) -> None:
             Article.objects.filter(id__in=batch).update(listed=False)
 
 
-def _reread(lease: Lease, source: ArticleSource, keys: list[Any]) -> int:
+def _reread(lease: Lease, source: ArticleSource, keys: list[str]) -> int:
     label, sketch, changed = configured.label(source), Sketcher(), 0
     revision = latest_revision()
     for number, batch in enumerate(sql.batches(keys, facts.BATCH), 1):
-        listed = Article.objects.filter(id__in=[Ref(label, str(key)).id for key in batch])
+        listed = Article.objects.filter(id__in=[Ref(label, key).id for key in batch])
         known = dict(listed.filter(listed=True).values_list("id", "fingerprint"))
         entries: list[tuple[Article, Location]] = []
         for article in facts.load(source, list(batch)):

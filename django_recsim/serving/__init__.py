@@ -1,1 +1,4 @@
-"""From the model tables to a box: `questions` → `store` → the engine → `picking` → `boxes`."""
+"""From the model tables to a box. `answers` joins the steps:
+
+`questions` → `store` → the engine's ranking → `offers` → `picking` → `entries` → `boxes`
+"""

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from django_recsim.serving import store
+from django_recsim.serving import offers, store
 from django_recsim.serving.entries import Recommendation
 from django_recsim.serving.picking import Picker
 from django_recsim.serving.questions import STRATEGIES, Question
@@ -18,9 +18,10 @@ def answer(question: Question, reader: int | None) -> list[Recommendation]:
         question.limit,
         scope,
         {*question.exclude, *(read or ())},
-        partial(store.read_among, reader) if reader and read is None else lambda articles: set(),
+        partial(store.read_among, reader) if reader and read is None else None,
     )
-    picker.from_ranking(rank(store.snapshot(history.articles, kinds, scope), history))
+    picker.fill(offers.ranked(rank(store.snapshot(history.articles, kinds, scope), history)))
     if question.strategy == "blend":
-        picker.from_latest()
+        picker.fill(offers.latest_catalogued(scope))
+        picker.fill(offers.latest_at_source())
     return picker.entries

@@ -1,0 +1,59 @@
+"""The supplies of articles that a box is filled from, best first and fetched as needed."""
+
+from collections.abc import Iterator
+from heapq import merge
+from typing import Any, NamedTuple
+
+from django.db.models import Model, QuerySet
+
+from django_recsim.eligibility.scope import Scope
+from django_recsim.engine.ranking import Ranking, Why
+from django_recsim.models import Article
+from django_recsim.sources import ArticleSource, configured, facts
+from django_recsim.sources.refs import Ref
+
+FIRST_PAGE = 20
+
+
+class Offer(NamedTuple):
+    """`article` is set if it has just come from its source, and so is known to be visible."""
+
+    id: int
+    score: float = 0.0
+    why: Why = Why.NEW
+    article: Model | None = None
+
+
+def ranked(ranking: Ranking) -> Iterator[Offer]:
+    for id_, score, why in zip(*ranking, strict=True):
+        yield Offer(int(id_), float(score), Why(why))
+
+
+def latest_catalogued(scope: Scope) -> Iterator[Offer]:
+    listed = Article.objects.filter(scope.narrowing(), listed=True)
+    yield from map(
+        Offer, _paged(listed.order_by("-published", "-revision").values_list("id", flat=True))
+    )
+
+
+def latest_at_source() -> Iterator[Offer]:
+    """For articles that no update has taken in yet."""
+    for _, id_, article in merge(
+        *map(_dated, configured.sources().values()), key=lambda row: -row[0]
+    ):
+        yield Offer(id_, article=article)
+
+
+def _dated(source: ArticleSource) -> Iterator[tuple[int, int, Model]]:
+    label = configured.label(source)
+    for article in _paged(facts.newest_first(source)):
+        yield facts.published_at(source, article), Ref(label, str(article.pk)).id, article
+
+
+def _paged(queryset: QuerySet[Any, Any]) -> Iterator[Any]:
+    start, size = 0, FIRST_PAGE
+    while True:
+        yield from (page := list(queryset[start : start + size]))
+        if len(page) < size:
+            return
+        start, size = start + size, size * 4

@@ -1,0 +1,70 @@
+import threading
+
+import pytest
+from django.core.management import CommandError
+from django.db import connection
+
+from django_recsim import schedule
+from django_recsim.building import text
+from django_recsim.building.leases import BusyError, Lease, LeaseLostError
+from django_recsim.models import Row, RowKind
+from tests.host.models import Story
+from tests.newsroom import ago, boxed, build, prose, publish_many
+
+pytestmark = pytest.mark.django_db
+
+
+def test_a_build_that_fails_midway_leaves_the_old_model_and_the_next_clears_up(monkeypatch):
+    stories = publish_many(20)
+    build()
+    before = boxed(stories[0], strategy="similar", limit=1)
+    Story.objects.filter(pk=stories[0].pk).update(body=prose("subject1y"))
+    with monkeypatch.context() as patch:
+        patch.setattr(text.Head, "pack", lambda self: 1 / 0)  # The last row that it writes.
+        with pytest.raises(ZeroDivisionError):
+            build()
+    assert boxed(stories[0], strategy="similar", limit=1) == before == [stories[10]]
+
+    build()
+    assert boxed(stories[0], strategy="similar", limit=1) != before
+    assert Row.objects.filter(kind=RowKind.TEXT).count() == 20
+
+
+def test_a_second_build_of_a_kind_is_turned_away(monkeypatch):
+    monkeypatch.setattr(schedule, "WAIT_FOR_LEASE_SECONDS", 0)
+    Lease("cosine", print)
+    with pytest.raises(CommandError, match="Another process is running the cosine job"):
+        build()
+
+
+def test_a_stalled_build_that_wakes_after_its_lease_can_neither_write_nor_publish(time_machine):
+    stories = publish_many(4, subjects=2)
+    stalled = Lease("text", print)
+    time_machine.move_to(ago(minutes=-4))
+    build()
+    with pytest.raises(LeaseLostError):
+        stalled.write_aside(RowKind.TEXT, [(1, b"")])
+    with pytest.raises(LeaseLostError):
+        stalled.publish()
+    assert boxed(stories[0], strategy="similar", limit=1) == [stories[2]]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_of_many_racing_for_a_lease_one_wins():
+    start, outcomes = threading.Barrier(6), []
+
+    def race():
+        start.wait()
+        try:
+            outcomes.append(bool(Lease("text", print)))
+        except BusyError:
+            outcomes.append(False)
+        finally:
+            connection.close()
+
+    threads = [threading.Thread(target=race) for _ in range(6)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert sorted(outcomes) == [False] * 5 + [True]

@@ -1,0 +1,47 @@
+import logging
+
+import pytest
+from django.core.cache import cache
+from hypothesis import settings as hypothesis_settings
+
+from django_recsim import faults
+from django_recsim.tracking import visitors
+from django_recsim.tracking.backlog import backlog
+from django_recsim.views import guards
+
+hypothesis_settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None)
+hypothesis_settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def fresh_process():
+    """Forget what a web process keeps in memory between requests."""
+    backlog.__init__()
+    faults._last_logged.clear()
+    guards._calls.clear()
+    visitors._salt.cache_clear()
+    cache.clear()
+
+
+@pytest.fixture(autouse=True)
+def logged_faults(caplog):
+    """The product swallows its failures, so a test fails on any that it did not take."""
+    taken = []
+
+    def take():
+        records = caplog.get_records("call")
+        found = [r for r in records if r.name == "django_recsim" and r.levelno >= logging.ERROR]
+        new = [record for record in found if record not in taken]
+        taken.extend(new)
+        return [record.getMessage() for record in new]
+
+    yield take
+    assert take() == []
+
+
+@pytest.fixture
+def configure(settings):
+    def change(**values):
+        settings.RECSIM = {**settings.RECSIM, **values}
+
+    return change

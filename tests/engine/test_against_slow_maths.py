@@ -1,0 +1,125 @@
+"""Each fast path against a slow and obvious one."""
+
+import math
+from collections import defaultdict
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from django_recsim.engine import cosine, strength, trends
+from django_recsim.engine.arrays import ints
+from django_recsim.engine.reads import NO_READS, Reads
+from django_recsim.engine.trends import Links, State, update
+
+NOW = 1_800_000_000
+
+
+def logs(readers, articles):
+    pairs = st.tuples(st.integers(0, readers), st.integers(0, articles))
+    return st.dictionaries(pairs, st.integers(NOW - 7200, NOW), max_size=120)
+
+
+def as_reads(log):
+    ordered = sorted(log, key=log.get)
+    return Reads(
+        ints(r for r, _ in ordered), ints(a for _, a in ordered), ints(map(log.get, ordered))
+    )
+
+
+def readers_of(log):
+    found = defaultdict(set)
+    for reader, article in log:
+        found[article].add(reader)
+    return found
+
+
+def slow_cosine(readers, one, other):
+    shared = len(readers[one] & readers[other])
+    return shared and one != other and shared / math.sqrt(len(readers[one]) * len(readers[other]))
+
+
+@given(logs(7, 6))
+def test_neighbours_are_the_cosines_with_three_readers_behind_them(log):
+    readers = readers_of(log)
+    found = {
+        (article, other): score
+        for article, near in cosine.cosine_neighbours(as_reads(log))
+        for other, score in zip(*near, strict=True)
+    }
+    assert found == pytest.approx(
+        {
+            (a, b): slow_cosine(readers, a, b)
+            for a in readers
+            for b in readers
+            if a != b and len(readers[a] & readers[b]) >= 3
+        }
+    )
+
+
+def test_only_the_latest_reads_of_a_scraper_make_pairs(monkeypatch):
+    monkeypatch.setattr(cosine, "MOST_READS_PER_READER", 2)
+    log = {(reader, article): NOW + article for reader in range(3) for article in range(5)}
+    assert {article for article, _ in cosine.cosine_neighbours(as_reads(log))} == {3, 4}
+
+
+@given(logs(3, 60), st.integers(1, 3), st.booleans(), st.sampled_from([100, 10**9]))
+def test_each_readers_best_articles_are_exact_and_ties_go_to_the_first(log, count, all_, cells):
+    readers, reads = readers_of(log), as_reads(log)
+    members, offered = [4, 2, 0, 1], list(range(61, -1, -1))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(strength, "CELLS_PER_BLOCK", cells)
+        strengths = strength.Strengths(reads, ints(members), NO_READS if all_ else reads)
+        picks = strengths.best_articles(ints(offered), count)
+
+    expected = []
+    for row, member in enumerate(members):
+        history = [article for reader, article in log if reader == member]
+        sums = [round(sum(slow_cosine(readers, a, b) for b in history), 9) for a in offered]
+        options = [i for i, a in enumerate(offered) if sums[i] and (all_ or a not in history)]
+        expected += [(row, i, sums[i]) for i in sorted(options, key=lambda i: -sums[i])[:count]]
+        assert strengths.of_article(offered[-1])[0][row] == pytest.approx(sums[-1])
+    assert list(zip(*picks, strict=True)) == expected
+
+
+def table(state):
+    """Every link as it stands now."""
+    return {
+        (article, other): list(counts)
+        for article, links in state.links.items()
+        for other, counts in zip(
+            links.articles,
+            links.counts * trends.fade(NOW - links.at, trends.LINK_HALF_LIVES),
+            strict=True,
+        )
+    }
+
+
+@given(logs(5, 7), st.integers(NOW - 7200, NOW))
+def test_two_updates_count_the_same_as_one(log, cut):
+    reads = as_reads(log)
+    early, late = reads[reads.at < cut], reads[reads.at >= cut]
+    first = update(State(), early, now=cut)
+    stored = State(cut, first.heat, {k: Links.unpack(v.pack()) for k, v in first.links.items()})
+    stepped, whole = update(stored, late, now=NOW, earlier=early), update(State(), reads, now=NOW)
+
+    assert list(stepped.heat.articles) == list(whole.heat.articles)
+    assert np.allclose(stepped.heat.counts, whole.heat.counts, atol=1e-5)
+    assert table(stepped).keys() == table(whole).keys()
+    readers = readers_of(log)
+    for (a, b), counts in table(whole).items():
+        assert table(stepped)[a, b] == pytest.approx(counts, abs=1e-4)
+        assert counts[trends.READERS] == len(readers[a] & readers[b])
+
+
+def test_update_leaves_its_input_as_it_was():
+    before = update(State(), as_reads({(1, 1): NOW - 9, (1, 2): NOW - 5}), now=NOW)
+    kept = table(before), before.heat.counts.tolist()
+    update(before, as_reads({(2, 1): NOW, (2, 2): NOW + 5}), now=NOW + 60)
+    assert (table(before), before.heat.counts.tolist()) == kept
+
+
+def test_a_read_counts_half_after_each_half_life():
+    state = update(State(), as_reads({(1, 1): NOW - 3600}), now=NOW)
+    assert list(state.heat.counts[0]) == pytest.approx([2**-6, 0.5, 2**-0.125, 2**-0.01, 1])

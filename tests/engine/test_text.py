@@ -1,0 +1,132 @@
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+from django_recsim.engine.text import languages, nearest
+from django_recsim.engine.text.nearest import Space
+from django_recsim.engine.text.options import WEIGHTINGS, TextOptions
+from django_recsim.engine.text.vectors import Vectors, fit, transform
+from django_recsim.engine.text.words import Document, TermCounter, plain_text
+from tests.newsroom import prose
+
+TEXTS = [prose(f"subject{n % 6}y", n) for n in range(60)]
+
+
+def bags(texts, options, language="en"):
+    count = TermCounter(options)
+    return [count(Document([(text, 1)], language)) for text in texts]
+
+
+def space(texts, **choices):
+    options = TextOptions(**choices)
+    return Space(fit(bags(texts, options), options)[1], np.zeros(len(texts), int), options)
+
+
+def scores(texts, **choices):
+    return space(texts, **choices).scores(np.arange(len(texts)))
+
+
+def terms(text, language="en", **choices):
+    return set(bags([text], TextOptions(**choices), language)[0].terms)
+
+
+@pytest.mark.parametrize(
+    ("choices", "theirs"),
+    [
+        ({"weighting": "sublinear"}, {"sublinear_tf": True}),
+        ({"weighting": "tfidf", "ngrams": 3}, {"ngram_range": (1, 3)}),
+        ({"weighting": "count", "min_df": 4}, {"use_idf": False, "min_df": 4}),
+        (
+            {"weighting": "presence", "max_df": 0.1},
+            {"use_idf": False, "binary": True, "max_df": 0.1},
+        ),
+    ],
+)
+def test_term_similarity_equals_scikit_learns(choices, theirs):
+    matrix = TfidfVectorizer(**{"min_df": 2, "max_df": 0.5, **theirs}).fit_transform(TEXTS)
+    expected = (matrix @ matrix.T).toarray() * (1 - np.eye(len(TEXTS)))
+    assert np.allclose(scores(TEXTS, stem=False, reduction=None, **choices), expected, atol=1e-5)
+
+
+def test_euclidean_similarity_falls_with_the_distance_between_counts():
+    found = scores(["ox ox yak", "ox emu"], distance="euclidean", weighting="count", reduction=None)
+    assert found[0, 1] == pytest.approx(1 / (1 + 3**0.5))
+
+
+def test_the_default_is_85_parts_terms_and_15_parts_topics():
+    mix = 0.85 * scores(TEXTS, reduction=None) + 0.15 * scores(TEXTS, reduced_share=1)
+    assert np.allclose(scores(TEXTS), mix, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("weighting", "reduction", "distance"),
+    list(itertools.product(WEIGHTINGS, ["svd", "pca", None], ["cosine", "euclidean"])),
+)
+def test_every_model_finds_the_subject_and_places_a_later_article_as_it_would_have(
+    weighting, reduction, distance
+):
+    choices = {"weighting": weighting, "reduction": reduction, "distance": distance}
+    choices |= {"dimensions": 8, "reduced_share": 1}
+    assert list(scores(TEXTS, **choices).argmax(axis=1) % 6) == [n % 6 for n in range(60)]
+
+    options = TextOptions(**choices)
+    vocabulary, fitted = fit(bags(TEXTS, options), options)
+    later = transform(bags(TEXTS[:1], options), vocabulary, options)
+    both = Vectors.unpack([next(fitted.pack()), next(later.pack())], fitted.topics.shape[1])
+    assert np.allclose(*both.weights.toarray())
+    assert np.allclose(*both.topics, atol=1e-4)
+
+
+@given(
+    st.lists(st.text("ab .<>&/中ि", max_size=12), max_size=25),
+    st.sampled_from(["svd", "pca"]),
+    st.sampled_from(["cosine", "euclidean"]),
+)
+def test_any_site_however_small_or_odd_gets_a_model(texts, reduction, distance):
+    found = scores(texts, reduction=reduction, distance=distance)
+    assert np.allclose(found, found.T, atol=2e-3)
+    assert (abs(found) <= 1.001).all()
+
+
+def test_shortlists_find_what_comparing_every_pair_does(monkeypatch):
+    texts = [prose(f"subject{n % 20}y", n) for n in range(600)]
+    exact = list(space(texts).neighbours(np.arange(600)))
+    monkeypatch.setattr(nearest, "MOST_FOR_EVERY_PAIR", 100)
+    for quick, slow in zip(space(texts).neighbours(np.arange(600)), exact, strict=True):
+        assert np.allclose(quick.scores[:10], slow.scores[:10], atol=1e-5)
+
+
+def test_markup_goes_and_words_stay_whole():
+    markup = "<p><b>F</b>ire &amp; ice</p><p>melt</p><script>track()</script><style>p{}</style>"
+    assert plain_text(markup).split() == ["Fire", "&", "ice", "melt"]
+    assert plain_text("when a <b and 3 < 4") == "when a <b and 3 < 4"
+
+
+def test_news_words_are_no_stop_words():
+    assert len(terms("the world of us and fire in bill")) == 4
+    assert len(terms("the world", stop_words=False)) == 2
+    assert terms("the World", stop_words=["WORLD"]) == terms("the", stop_words=False)
+
+
+def test_words_match_whatever_their_form():
+    assert terms("Flooding, café!") == terms("FLOODS cafe\u0301") == terms("flo\xadod café")
+    assert terms("floods", stem=False) != terms("flood", stem=False)
+    assert len(terms("1,250.5")) == 1
+    assert len(terms("ox, yak!", drop_punctuation=False)) == 4
+
+
+def test_every_language_that_nltk_stems_is_stemmed():
+    from nltk.stem.snowball import SnowballStemmer
+
+    assert set(languages.SNOWBALL.values()) == set(SnowballStemmer.languages) - {"porter"}
+    assert terms("Häuser", "de-at") == terms("Haus", "de")
+    assert terms("выборы", "ru") == terms("выборах", "ru")
+
+
+def test_hindi_words_keep_their_vowels_and_chinese_is_cut_into_pairs():
+    assert len(terms("किसानों ने दिल्ली", "hi")) == 3
+    assert terms("北京下雨iPhone", "zh-hans") == terms("北京 京下 下雨 iphone", "zh")

@@ -1,0 +1,64 @@
+"""Real processes and services for the tests in this folder."""
+
+import importlib.util
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from django.db import connection
+
+ROOT = Path(__file__).parent.parent.parent
+
+
+def require(present, what):
+    """CI sets RECSIM_TEST_EVERYTHING, so that nothing is skipped there unnoticed."""
+    if not present:
+        (pytest.fail if os.environ.get("RECSIM_TEST_EVERYTHING") else pytest.skip)(f"needs {what}")
+
+
+def require_module(name):
+    require(importlib.util.find_spec(name), f'{name}: pip install -e ".[dev]"')
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_for(condition, seconds=40):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.05)
+    return result
+
+
+@contextmanager
+def python_running(*arguments, cwd=ROOT, python=sys.executable, **variables):
+    """A process on the test database, unless `variables` say otherwise."""
+    environment = {
+        **os.environ,
+        "DJANGO_SETTINGS_MODULE": "tests.host.settings",
+        "RECSIM_TEST_NAME": connection.settings_dict["NAME"],
+        **variables,
+    }
+    process = subprocess.Popen([python, *map(str, arguments)], cwd=cwd, env=environment)
+    try:
+        yield process
+    finally:
+        process.terminate()
+        try:
+            process.wait(30)
+        finally:
+            process.kill()

@@ -1,0 +1,56 @@
+"""The example site, started and used as the README says."""
+
+from contextlib import contextmanager
+from urllib.request import urlopen
+
+from tests.live.services import free_port, python_running, wait_for
+from tests.newsroom import headlines, rows_of
+
+
+@contextmanager
+def demo(tmp_path, capfd, *options):
+    port, printed = free_port(), []
+    variables = {
+        "DJANGO_SETTINGS_MODULE": "example_site.settings",
+        "DEMO_DATABASE": str(tmp_path / "demo.sqlite3"),
+    }
+    with python_running("manage.py", "demo", "--port", port, *options, **variables):
+        wait_for(lambda: printed.append(capfd.readouterr().out) or "marketer" in "".join(printed))
+        yield f"http://127.0.0.1:{port}"
+
+
+def test_the_demo_serves_real_articles_from_a_file(tmp_path, capfd):
+    rows = [f"Headline {n},2026-01-0{n},Words about {n}" for n in range(1, 8)]
+    (path := tmp_path / "articles.csv").write_text("\n".join(["Title,date,text", *rows]))
+    with demo(tmp_path, capfd, "--articles", path) as site:
+        page = urlopen(f"{site}/story/1/headline-1/").read().decode()
+    assert (len(headlines(page)), "Fiction<" in page) == (5, False)
+
+
+def test_a_reader_and_a_marketer_can_use_the_demo(tmp_path, capfd, chromium):
+    with demo(tmp_path, capfd) as site:
+        page = chromium()
+        page.goto(f"{site}/privacy/")
+        page.get_by_label("Remember what I read").check()
+        page.get_by_role("button", name="Save").click()
+        page.goto(site)
+        with page.expect_response("**/recsim/view/"):
+            page.locator(".teasers h2 a").first.click()
+        page.wait_for_load_state("networkidle")
+        assert page.locator(".recsim-link").count() == 5
+        page.goto(f"{site}/privacy/")
+        page.get_by_role("button", name="Erase").click()
+        assert page.get_by_role("status").inner_text() == "Reads erased: 1."
+
+        page.goto(f"{site}/admin/django_recsim/article/?q=ferry")
+        page.get_by_label("Username").fill("marketer")
+        page.get_by_label("Password:").fill("saltmere")
+        page.get_by_role("button", name="Log in").click()
+        page.locator(".action-select").first.check()
+        page.locator("select[name=action]").select_option("target_readers")
+        page.locator("button[name=index]").click()
+        page.get_by_label("Readers for each article").fill("20")
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Download CSV").click()
+        rows = rows_of(download.value.path().read_text("utf-8-sig"))
+    assert [row["rank"] for row in rows] == [str(rank) for rank in range(1, 21)]

@@ -1,0 +1,101 @@
+"""Web servers, Celery and the brokerless schedule, as real processes."""
+
+import json
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from urllib.request import Request, urlopen
+
+import pytest
+
+from django_recsim.models import Job, Read
+from tests.live.services import (
+    free_port,
+    listening,
+    python_running,
+    require,
+    require_module,
+    wait_for,
+)
+from tests.newsroom import BROWSER, boxed, build, crowd_reads, headlines, publish_many
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+SERVERS = {
+    "gunicorn": "django.core.wsgi:get_wsgi_application() --bind 127.0.0.1:{} --threads 2",
+    "uvicorn": "django.core.asgi:get_asgi_application --factory --no-access-log --port {}",
+}
+
+
+def all_jobs_have_run():
+    return Job.objects.filter(succeeded__gt=0).count() == 4
+
+
+@pytest.mark.parametrize("server", SERVERS)
+def test_each_view_is_one_read_under(server):
+    require_module(server)
+    stories, port = publish_many(10), free_port()
+    build()
+
+    def view(number):
+        headers = {"User-Agent": BROWSER, "X-Forwarded-For": f"203.0.113.{number // 10 % 6}"}
+        url = f"http://127.0.0.1:{port}{stories[number % 10].get_absolute_url()}"
+        with urlopen(Request(url, headers=headers)) as response:
+            return len(headlines(response.read().decode()))
+
+    with python_running("-m", server, *SERVERS[server].format(port).split()):
+        wait_for(lambda: listening(port))
+        with ThreadPoolExecutor(4) as clients:
+            assert set(clients.map(view, range(120))) == {5}
+        wait_for(lambda: Read.objects.count() == 60, seconds=20)
+
+
+def test_beat_and_a_worker_build_every_model_with_no_entry_in_the_hosts_schedule(tmp_path):
+    require(shutil.which("redis-server"), "redis-server")
+    require_module("redis")
+    stories, port = publish_many(20), free_port()
+    crowd_reads(stories[0], stories[1])
+    redis = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    celery = ["-m", "celery", "-A", "tests.host.celery", "-b", f"redis://127.0.0.1:{port}"]
+    with subprocess.Popen(redis, cwd=tmp_path) as broker:
+        try:
+            wait_for(lambda: listening(port))
+            with (
+                python_running(*celery, "worker", "--concurrency", 2),
+                python_running(*celery, "beat", "--schedule", tmp_path / "schedule"),
+            ):
+                wait_for(all_jobs_have_run, seconds=50)
+        finally:
+            broker.terminate()
+    assert boxed(stories[0], strategy="similar", limit=1) == [stories[10]]
+    assert boxed(stories[0], strategy="also_read") == [stories[1]]
+
+
+def test_watch_builds_every_model_with_no_broker_and_stops_when_told():
+    stories = publish_many(20)
+    with python_running("-m", "django", "recsim_build", "--watch") as watch:
+        wait_for(all_jobs_have_run, seconds=40)
+    assert watch.returncode == 0
+    assert boxed(stories[0], strategy="similar", limit=1) == [stories[10]]
+
+
+WEB_WORKER = """
+import django, json, sys
+django.setup()
+import django_recsim.tasks
+from tests.newsroom import browser, call, headlines, script_payload
+client = browser(consent="history")
+page = client.get(sys.argv[1])
+call(client, "view", script_payload(page))
+heavy = [name for name in ("scipy", "sklearn", "nltk") if name in sys.modules]
+json.dump([len(headlines(page.content.decode())), heavy], open(sys.argv[2], "w"))
+"""
+
+
+def test_a_web_worker_never_loads_the_heavy_libraries(tmp_path):
+    url, result = publish_many(10)[0].get_absolute_url(), tmp_path / "result.json"
+    for _state in ("before the first build", "after it"):
+        with python_running("-c", WEB_WORKER, url, result) as worker:
+            assert worker.wait() == 0
+        assert json.loads(result.read_text()) == [5, []]
+        build()

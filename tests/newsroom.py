@@ -1,0 +1,121 @@
+"""What the tests do again and again: publish, read, build, and look at the result."""
+
+import csv
+import html
+import io
+import random
+import re
+from datetime import timedelta
+
+from django.contrib.auth.models import Permission, User
+from django.core.management import call_command
+from django.test import Client
+from django.utils import timezone
+
+from django_recsim.shortcuts import recommend, record_read
+from tests.host.models import Story
+
+BROWSER = "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"
+
+
+def ago(**span):
+    return timezone.now() - timedelta(**span)
+
+
+def publish(title, body="", *, days_ago=1, **fields):
+    return Story.objects.create(title=title, body=body, published_at=ago(days=days_ago), **fields)
+
+
+def prose(subject, seed=0, words=60):
+    """Made-up words: half from the subject's own thirty, half from five hundred common ones."""
+    chance = random.Random(f"{subject}{seed}")
+    own = [f"{subject}{chance.randrange(30)}x" for _ in range(words // 2)]
+    common = [f"common{chance.randrange(500)}x" for _ in range(words // 2)]
+    return " ".join(chance.sample(own + common, len(own + common)))
+
+
+def publish_many(count, subjects=10, days_ago=2):
+    return [
+        publish(f"Story{n}", prose(f"subject{n % subjects}y", n), days_ago=days_ago + n / 1000)
+        for n in range(count)
+    ]
+
+
+def reader(name, **fields):
+    return User.objects.create_user(name, f"{name}@example.com", "secret", **fields)
+
+
+def staff(name, *codenames):
+    user = reader(name, is_staff=True)
+    user.user_permissions.set(Permission.objects.filter(codename__in=codenames))
+    return user
+
+
+def browser(user=None, consent=None, address="203.0.113.1"):
+    client = Client(headers={"User-Agent": BROWSER}, REMOTE_ADDR=address)
+    if user:
+        client.force_login(user)
+    if consent:
+        client.cookies["consent"] = consent
+    return client
+
+
+def crowd_reads(*stories, readers=3, name="crowd", **when):
+    for number in range(readers):
+        for story in stories:
+            record_read(f"{name}{number}", story, at=ago(**when))
+
+
+def run(command, *arguments):
+    out = io.StringIO()
+    call_command(command, *map(str, arguments), stdout=out)
+    return out.getvalue()
+
+
+def build():
+    return run("recsim_build")
+
+
+def boxed(*arguments, **options):
+    return [entry.article for entry in recommend(*arguments, **options)]
+
+
+def rows_of(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def targets(*arguments):
+    return rows_of(run("recsim_targets", *arguments))
+
+
+def download(client, url, action, selected, **options):
+    """Choose an admin action, then send its form, as a browser would."""
+    chosen = {"action": action, "_selected_action": selected, "index": 0}
+    chosen["select_across"] = options.pop("select_across", 0)
+    page = client.post(url, chosen).content.decode()
+    form = {"download": "1", **options}
+    for name, value in re.findall(r'<input type="hidden" name="(\w+)" value="([^"]*)"', page):
+        form.setdefault(name, []).append(html.unescape(value))
+    return client.post(url, form)
+
+
+def downloaded_rows(response):
+    return rows_of(b"".join(response.streaming_content).decode("utf-8-sig"))
+
+
+def script_payload(response):
+    """What the script on this page sends when it loads."""
+    page = response.content.decode()
+    return {
+        "url": response.wsgi_request.build_absolute_uri(),
+        "page": next(iter(re.findall(r'data-recsim-end="([^"]+)"', page)), None),
+        "boxes": re.findall(r'data-recsim-box="([^"]+)"', page),
+    }
+
+
+def call(client, endpoint, payload, **headers):
+    return client.post(f"/recsim/{endpoint}/", payload, "application/json", headers=headers)
+
+
+def headlines(markup):
+    return re.findall(r'class="recsim-link"[^>]*>([^<]*)<', markup)

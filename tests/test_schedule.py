@@ -1,0 +1,70 @@
+import re
+
+import pytest
+from django.core.management import CommandError
+
+from django_recsim.building import text
+from django_recsim.models import Read
+from tests.newsroom import ago, boxed, build, crowd_reads, publish_many, run
+
+pytestmark = pytest.mark.django_db
+
+
+def due():
+    return re.findall(r"^(\w+): .* s\)$", run("recsim_build", "--due"), re.MULTILINE)
+
+
+def test_each_job_runs_when_it_is_due(time_machine):
+    stories = publish_many(20)
+    assert due() == ["update", "text", "cosine", "retention"]
+    assert boxed(stories[0], strategy="similar", limit=1) == [stories[10]]
+    assert due() == ["update"]
+    time_machine.move_to(ago(minutes=-61))
+    assert due() == ["update", "cosine", "retention"]
+    time_machine.move_to(ago(hours=-23))
+    assert due() == ["update", "text", "cosine", "retention"]
+
+
+def test_the_text_model_is_refitted_early_after_new_options_or_many_articles(configure):
+    publish_many(20)
+    build()
+    publish_many(2)
+    assert due() == ["update"]
+    publish_many(5)
+    assert due() == ["update", "text"]
+    configure(CONTENT={"ngrams": 2, "stop_words": {"said", "says"}})
+    assert (due(), due()) == (["update", "text"], ["update"])
+
+
+def test_a_failing_job_is_shown_by_status_spares_the_others_and_is_retried(
+    monkeypatch, time_machine, capsys
+):
+    with monkeypatch.context() as patch:
+        patch.setattr(text, "fit", lambda *arguments: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            due()
+    with pytest.raises(CommandError):
+        run("recsim_status")
+    assert due() == ["update"]
+    time_machine.move_to(ago(minutes=-11))
+    assert due() == ["update", "text"]
+    assert "FAIL" not in run("recsim_status")
+
+
+def test_status_fails_before_the_first_build_and_once_the_schedule_stops(time_machine):
+    with pytest.raises(CommandError):
+        run("recsim_status")
+    build()
+    assert "reads: none yet" in run("recsim_status")
+    time_machine.move_to(ago(minutes=-15))
+    with pytest.raises(CommandError):
+        run("recsim_status")
+
+
+def test_reads_past_retention_are_deleted(configure):
+    old, recent = publish_many(2, days_ago=99)
+    crowd_reads(old, days=41)
+    crowd_reads(recent, readers=2, days=39)
+    configure(RETENTION_DAYS=40)
+    due()
+    assert Read.objects.count() == 2

@@ -1,0 +1,59 @@
+"""`record_read` and `forget`. `recommend` is tested in serving/."""
+
+import pytest
+from django.contrib.auth.models import AnonymousUser
+from django.test import RequestFactory
+from rest_framework.request import Request
+
+from django_recsim.models import Depth, PendingView, Read
+from django_recsim.shortcuts import forget, record_read
+from tests.newsroom import ago, boxed, browser, build, publish, reader
+
+pytestmark = pytest.mark.django_db
+
+
+def test_a_user_their_key_and_their_request_are_one_reader():
+    ann, story = reader("ann"), publish("Story")
+    request = RequestFactory().get("/")
+    request.user = ann
+    wrapped = Request(RequestFactory().get("/"))
+    wrapped.user = ann
+    for same in (ann, ann.pk, str(ann.pk), request, wrapped):
+        record_read(same, story)
+        assert boxed(reader=same) == []
+    assert Read.objects.count() == 1
+
+
+def test_a_read_keeps_its_first_and_last_time_and_stays_finished(time_machine):
+    time_machine.move_to(2_000_000_000, tick=False)
+    story = publish("Story")
+    record_read("ann", story, at=ago(seconds=50), finished=True)
+    record_read("ann", story, at=ago(seconds=90))
+    record_read("ann", story, at=ago(days=-9))
+    stored = Read.objects.values_list("at", "last_at", "depth").get()
+    assert stored == (2_000_000_000 - 90, 2_000_000_000, Depth.FINISHED)
+
+
+def test_record_read_honours_a_requests_consent_and_needs_somebody():
+    story = publish("Story")
+    record_read(RequestFactory().get("/", HTTP_COOKIE="consent=none"), story)
+    with pytest.raises(ValueError, match="Pass the request"):
+        record_read(AnonymousUser(), story)
+    assert not Read.objects.exists()
+
+
+def test_forget_erases_all_that_a_request_is_known_by_and_nobody_else():
+    url = publish("Story").get_absolute_url()
+    build()
+    client = browser(consent="count")
+    client.get(url)
+    client.cookies.load({"consent": "history", "recsim": "a" * 32})
+    client.get(url)
+    client.force_login(reader("ann"))
+    client.get(url)
+    client.get(publish("Breaking").get_absolute_url())
+    browser(reader("bob")).get(url)
+
+    client.cookies["consent"] = "none"
+    assert forget(client.get("/").wsgi_request) == 3
+    assert (Read.objects.count(), PendingView.objects.count()) == (1, 0)

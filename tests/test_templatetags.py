@@ -1,0 +1,81 @@
+import pytest
+from django.db import connection
+from django.template import Context, Template, TemplateSyntaxError
+from django.test.utils import CaptureQueriesContext
+
+from tests.host import recsim as host
+from tests.newsroom import boxed, build, headlines, publish, publish_many
+
+pytestmark = pytest.mark.django_db
+
+
+def render(text, **context):
+    return Template("{% load recsim %}" + text).render(Context(context))
+
+
+def test_the_tags_show_what_recommend_returns_and_write_nothing():
+    story, *_ = publish_many(9, subjects=2)
+    build()
+    titles = [each.title for each in boxed(story, strategy="similar", limit=3)]
+    with CaptureQueriesContext(connection) as queries:
+        box = render("{% read_next story strategy='similar' limit=3 %}", story=story)
+    assert headlines(box) == titles
+    assert not [q for q in queries if q["sql"].startswith(("INSERT", "UPDATE", "DELETE"))]
+    own = "{% recommendations story strategy='similar' limit=3 as items %}"
+    listed = render(
+        own + "{% for item in items %}{{ item.article.title }} {% endfor %}", story=story
+    )
+    assert listed.split() == titles
+
+
+def test_the_default_box_has_a_label_dates_and_reasons_and_escapes_text():
+    story = publish('<img src=x onerror="alert(1)">', days_ago=0)
+    box = render("{% read_next %}")
+    assert '<nav class="recsim" aria-label="Read next">' in box
+    assert "<time datetime=" in box
+    assert "Just published" in box
+    assert f'href="{story.get_absolute_url()}"' in box
+    assert "<img" not in box
+
+
+def test_a_box_with_nothing_to_show_has_no_heading():
+    assert "Read next" not in render("{% read_next story %}", story=publish("Alone"))
+
+
+def test_a_template_replaces_the_box_and_sees_nothing_of_the_page(settings):
+    own = {"own.html": "{{ placement }}:{{ items.0.title }}:{{ secret }}:"}
+    loaders = [("django.template.loaders.locmem.Loader", own)]
+    settings.TEMPLATES = [
+        {**settings.TEMPLATES[0], "APP_DIRS": False, "OPTIONS": {"loaders": loaders}}
+    ]
+    publish("Only")
+    assert "side:Only::" in render("{% read_next template='own.html' placement='side' %}", secret=1)
+
+
+@pytest.mark.parametrize("tag", ["read_next reader=user", "recommendations reader=user as items"])
+def test_the_tags_take_no_reader(tag):
+    with pytest.raises(TemplateSyntaxError, match="reader"):
+        render(f"{{% {tag} %}}")
+
+
+@pytest.mark.parametrize(
+    "tag",
+    [
+        "read_next strategy='best'",
+        "read_next template='missing.html'",
+        "recommendations limit=1000 as items",
+        "track_read missing",
+    ],
+)
+def test_a_failure_is_logged_and_the_page_goes_on(tag, logged_faults):
+    assert render(f"a{{% {tag} %}}b") == "ab"
+    assert len(logged_faults()) == 1
+
+
+def test_a_failed_query_does_not_spoil_the_hosts_transaction(monkeypatch, logged_faults):
+    story = publish("Story")
+    broken = type(story).objects.extra(where=["no_such_column"])
+    monkeypatch.setattr(host.StorySource, "get_queryset", lambda self: broken)
+    assert render("{% read_next %}") == ""
+    story.refresh_from_db()
+    assert len(logged_faults()) == 1
