@@ -2,9 +2,11 @@ import pickle
 
 import pytest
 from asgiref.sync import async_to_sync
+from asgiref.testing import ApplicationCommunicator
 from django.contrib.sessions.models import Session
+from django.core.handlers.asgi import ASGIHandler
 from django.db import connection
-from django.test import AsyncClient, RequestFactory
+from django.test import RequestFactory
 from django.test.utils import CaptureQueriesContext
 
 from django_recsim.middleware import ReadMiddleware
@@ -45,8 +47,15 @@ def test_a_view_counts_once_however_it_is_reached(story, url):
 
 @pytest.mark.django_db(transaction=True)
 def test_an_async_stack_logs_reads_too(story, url):
-    response = async_to_sync(AsyncClient().get)(url, headers={"User-Agent": BROWSER})
-    assert response.status_code == 200
+    async def get():
+        headers = [(b"user-agent", BROWSER.encode()), (b"host", b"testserver")]
+        scope = {"type": "http", "method": "GET", "path": url, "headers": headers}
+        server = ApplicationCommunicator(ASGIHandler(), scope)
+        await server.send_input({"type": "http.request"})
+        await server.wait(20)
+        return (await server.receive_output())["status"]
+
+    assert async_to_sync(get)() == 200
     assert read_articles() == [Ref.of(story).id]
 
 

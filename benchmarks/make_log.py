@@ -1,0 +1,64 @@
+"""Writes a log file (reader,article,time) to stdout, from a public data set or by simulation."""
+
+import argparse
+import csv
+import io
+import sys
+import zipfile
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+
+# The few Globo rows after this are stragglers, spread over weeks.
+GLOBO_END = datetime(2017, 10, 17, 4, tzinfo=UTC).timestamp()
+DAY = 86_400
+
+
+def globo(folder):
+    for file in sorted(Path(folder).glob("*.csv")):
+        for row in csv.DictReader(file.read_text().splitlines()):
+            if (milliseconds := int(row["click_timestamp"])) < GLOBO_END * 1000:
+                yield row["user_id"], row["click_article_id"], milliseconds / 1000
+
+
+def deskdrop(archive):
+    with zipfile.ZipFile(archive) as files:
+        name = next(name for name in files.namelist() if name.endswith("users_interactions.csv"))
+        for row in csv.DictReader(io.TextIOWrapper(files.open(name), "utf-8")):
+            if row["eventType"] == "VIEW":
+                yield row["personId"], row["contentId"], int(row["timestamp"])
+
+
+def simulated(reads):
+    """A month with an article for each 100 reads and a reader for each 10, in visits of three.
+
+    A few articles and readers take most of the reads, and an article's come soon after it is out.
+    """
+    chance, visits = np.random.default_rng(0), int(reads) // 3
+    articles, readers = int(reads) // 100, int(reads) // 10
+    activity = chance.lognormal(0, 1.2, readers)
+    reader = chance.choice(readers, visits, p=activity / activity.sum()).repeat(3)
+    at = chance.uniform(0, 29 * DAY, visits).repeat(3) + np.tile([0, 90, 180], visits)
+    appeal = np.cumsum(chance.lognormal(0, 2, articles))
+    when_out = (at - chance.exponential(DAY / 2, len(at))) / (29 * DAY) * appeal[-1]
+    article = np.searchsorted(appeal, np.abs(when_out)).clip(max=articles - 1)
+    return zip(reader.tolist(), article.tolist(), (1_700_000_000 + at).tolist(), strict=True)
+
+
+def main():
+    makers = {maker.__name__: maker for maker in (globo, deskdrop, simulated)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kind", choices=makers)
+    parser.add_argument(
+        "source", help="Globo's clicks folder, Deskdrop's zip, or a number of reads"
+    )
+    arguments = parser.parse_args()
+    rows = sorted(makers[arguments.kind](arguments.source), key=lambda row: row[2])
+    out = csv.writer(sys.stdout, lineterminator="\n")
+    out.writerow(["reader", "article", "time"])
+    out.writerows((reader, article, int(at)) for reader, article, at in rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,51 @@
+"""A throwaway copy of the example site."""
+
+import json
+import os
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import django
+from django.core.management import call_command
+from django.db import connection
+
+SERVERS = {
+    "postgresql": {
+        "ENGINE": "django.db.backends.postgresql",
+        "USER": "postgres",
+        "NAME": "postgres",
+    },
+    "mariadb": {"ENGINE": "django.db.backends.mysql", "USER": "root", "NAME": ""},
+}
+
+
+@contextmanager
+def start(database="sqlite"):
+    """Yields a scratch folder. Commands run in other processes reach the same database."""
+    with tempfile.TemporaryDirectory() as folder:
+        if database == "sqlite":
+            own = {"TEST": {"NAME": str(Path(folder) / "site.sqlite3")}}
+        else:
+            own = {**SERVERS[database], "HOST": "127.0.0.1", "OPTIONS": {}}
+            own["TEST"] = {"NAME": f"recsim_benchmark_{os.getpid()}"}
+        own["CONN_MAX_AGE"] = None
+        os.environ["DJANGO_SETTINGS_MODULE"] = "benchmarks.settings"
+        os.environ["BENCHMARK_DATABASE"] = json.dumps(own)
+        django.setup()
+        name = connection.creation.create_test_db(verbosity=0)
+        os.environ["BENCHMARK_DATABASE"] = json.dumps({**own, "NAME": name})
+        try:
+            yield Path(folder)
+        finally:
+            connection.creation.destroy_test_db(verbosity=0)
+
+
+def replace_stories(fields):
+    """Empty the site, then publish a story for each dict of `fields`, with keys from 1."""
+    from example_site.news.models import Section, Story
+
+    call_command("flush", interactive=False, verbosity=0)
+    section = Section.objects.create(name="News")
+    stories = [Story(pk=pk, section=section, **own) for pk, own in enumerate(fields, 1)]
+    return Story.objects.bulk_create(stories, batch_size=500)
