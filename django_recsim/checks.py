@@ -178,7 +178,7 @@ def _field(model: type[Model], path: str) -> Any:
         queryset = model._base_manager.annotate(recsim=F(path))
     except FieldError:
         return None
-    return queryset.query.annotations["recsim"].target  # type: ignore[attr-defined]
+    return getattr(queryset.query.annotations["recsim"], "target", None)
 
 
 def _has_path(model: Any, path: str) -> bool:

@@ -81,6 +81,8 @@ def test_select_all_reaches_past_the_page_but_not_past_the_audience(fans, market
 def test_mistakes_are_told_on_the_page(configure, stories, marketer):
     wrong = download(marketer, STORIES, "target_readers", [stories[0].pk], top="lots")
     assert "share up to 100%" in wrong.content.decode()
+    empty = download(marketer, STORIES, "target_readers", [stories[0].pk], top="5")
+    assert "The list is empty" in marketer.get(empty.url).content.decode()
     configure(AUDIENCE=None)
     sent = {"action": "target_readers", "_selected_action": stories[0].pk}
     assert "who may be mailed" in marketer.post(STORIES, sent, follow=True).content.decode()

@@ -58,6 +58,7 @@ def test_a_wrong_setting_is_named(configure, values, expected):
         (host.StorySource, "text_fields", ["title"], "E007"),
         (host.StorySource, "text_fields", {"tags__label": 1}, "E007"),
         (host.StorySource, "date_field", "title", "E008"),
+        (host.StorySource, "date_field", "published_at__date", "E008"),
         (host.StorySource, "modified_field", "edited", "E008"),
         (host.ActiveUsers, "email_field", "mail", "E012"),
         (host.ActiveUsers, "key_field", "username", "E013"),

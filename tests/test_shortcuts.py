@@ -1,12 +1,13 @@
 """`record_read` and `forget`. `recommend` is tested in serving/."""
 
 import pytest
-from django.contrib.auth.models import AnonymousUser
+from django.contrib.auth.models import AnonymousUser, Group, User
 from django.test import RequestFactory
 from rest_framework.request import Request
 
 from django_recsim.models import Depth, PendingView, Read
 from django_recsim.shortcuts import forget, record_read
+from tests.host.recsim import ActiveUsers
 from tests.newsroom import ago, boxed, browser, build, publish, reader
 
 pytestmark = pytest.mark.django_db
@@ -51,9 +52,18 @@ def test_forget_erases_all_that_a_request_is_known_by_and_nobody_else():
     client.get(url)
     client.force_login(reader("ann"))
     client.get(url)
-    client.get(publish("Breaking").get_absolute_url())
+    client.get("/")
     browser(reader("bob")).get(url)
 
     client.cookies["consent"] = "none"
     assert forget(client.get("/").wsgi_request) == 3
     assert (Read.objects.count(), PendingView.objects.count()) == (1, 0)
+
+
+def test_a_member_whose_key_is_a_foreign_key_is_that_user(monkeypatch):
+    ann, story = reader("ann"), publish("Story")
+    member = User.groups.through.objects.create(user=ann, group=Group.objects.create(name="Paid"))
+    monkeypatch.setattr(ActiveUsers, "get_queryset", lambda self: type(member).objects.all())
+    monkeypatch.setattr(ActiveUsers, "key_field", "user")
+    record_read(ann, story)
+    assert forget(member) == 1

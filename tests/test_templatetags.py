@@ -1,10 +1,13 @@
+import re
+
 import pytest
+from asgiref.sync import async_to_sync
 from django.db import connection
 from django.template import Context, Template, TemplateSyntaxError
 from django.test.utils import CaptureQueriesContext
 
 from tests.host import recsim as host
-from tests.newsroom import boxed, build, headlines, publish, publish_many
+from tests.newsroom import boxed, browser, build, call, headlines, publish, publish_many
 
 pytestmark = pytest.mark.django_db
 
@@ -79,3 +82,28 @@ def test_a_failed_query_does_not_spoil_the_hosts_transaction(monkeypatch, logged
     assert render("{% read_next %}") == ""
     story.refresh_from_db()
     assert len(logged_faults()) == 1
+
+
+def test_one_faulty_article_spoils_neither_a_page_nor_a_box(monkeypatch, logged_faults):
+    story, no_url, no_image, *_ = publish_many(7, subjects=1)
+    build()
+    url = lambda self, article: 1 / 0 if article == no_url else "/"  # noqa: E731
+    image = lambda self, article: 1 / 0 if article == no_image else "/a.png"  # noqa: E731
+    monkeypatch.setattr(host.StorySource, "get_url", url)
+    monkeypatch.setattr(host.StorySource, "get_image_url", image)
+    box = render("{% read_next story limit=9 %}", story=story)
+    assert (len(headlines(box)), box.count("<img")) == (5, 4)
+    own = "{% recommendations limit=9 as items %}{% for item in items %}{{ item.url }}{% endfor %}"
+    assert render(own) == "/" * 6
+    assert len(logged_faults()) == 2
+
+
+def test_the_script_fills_the_box_of_an_async_view():
+    story, *_ = publish_many(7)
+
+    async def view():
+        return render("{% read_next story %}", story=story)
+
+    boxes = re.findall(r'data-recsim-box="([^"]+)"', async_to_sync(view)())
+    [box] = call(browser(), "view", {"url": "/", "boxes": boxes}).json()["boxes"]
+    assert len(headlines(box)) == 5

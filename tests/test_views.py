@@ -7,6 +7,7 @@ from django_recsim.models import BoxView, Depth, PendingView, Read
 from django_recsim.shortcuts import record_read
 from django_recsim.sources.refs import Ref
 from django_recsim.tasks import update
+from django_recsim.tracking import pages
 from django_recsim.views import guards
 from tests.newsroom import (
     browser,
@@ -55,7 +56,10 @@ def test_the_middleware_and_the_call_count_one_view_once(stories):
 
 
 @pytest.mark.parametrize("breaking", [False, True])
-def test_a_view_moves_to_the_cookie_that_it_earns(stories, breaking):
+@pytest.mark.parametrize("has_tags", [False, True])
+def test_a_view_moves_to_the_cookie_that_it_earns(stories, breaking, has_tags, monkeypatch):
+    if not has_tags:  # As on a hit in the page cache, where no tag runs.
+        monkeypatch.setattr(pages, "note", lambda request, page: None)
     story = publish("Breaking") if breaking else stories[0]
     browser().get(stories[1].get_absolute_url())  # Someone else at the same address.
     client = browser(consent="history")

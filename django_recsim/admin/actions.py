@@ -1,8 +1,8 @@
 """Admin actions that download a target list."""
 
-from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
+import django
 from django.contrib import admin, messages
 from django.contrib.admin import helpers
 from django.core.exceptions import ImproperlyConfigured
@@ -23,6 +23,8 @@ PERMISSION = "django_recsim.export_targets"
 NAMES_SHOWN = 10
 
 Options = dict[str, Any]
+# The chosen articles and the chosen readers' keys, with None for all.
+Selection = tuple[list[Ref] | None, list[Any] | None]
 
 
 class _TargetActions(admin.ModelAdmin):  # type: ignore[type-arg]
@@ -35,19 +37,20 @@ class _TargetActions(admin.ModelAdmin):  # type: ignore[type-arg]
     def has_export_targets_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm(PERMISSION)
 
+    def _selection(self, chosen: QuerySet[Any]) -> Selection:
+        raise NotImplementedError
+
     def _ask_then_download(
         self,
         request: HttpRequest,
         queryset: QuerySet[Any],
         form_class: type[ListForm],
-        make: Callable[[Options], Iterator[str]],
     ) -> HttpResponseBase | None:
         form = form_class(request.POST if "download" in request.POST else None)
         try:
             configured.audience()
             if form.is_valid():
-                name = "readers" if form_class is ReadersForm else "articles-per-reader"
-                return csv_download(request, name, make(form.cleaned_data))
+                return _download_list(request, form.cleaned_data, *self._selection(queryset))
         except (ImproperlyConfigured, TargetError) as error:
             self.message_user(request, str(error), messages.ERROR)
             return None
@@ -56,6 +59,7 @@ class _TargetActions(admin.ModelAdmin):  # type: ignore[type-arg]
             "title": _("Download a target list"),
             "opts": self.opts,
             "form": form,
+            "crumbs_are_a_list": django.VERSION >= (6, 1),
             "names": queryset[:NAMES_SHOWN],
             "more": max(0, queryset.count() - NAMES_SHOWN),
             # With "select all", these are one page's rows, however many are meant.
@@ -77,22 +81,18 @@ class ArticleActions(_TargetActions):
         permissions=["export_targets"],
     )
     def target_readers(self, request: HttpRequest, chosen: QuerySet[Any]) -> Any:
-        def make(options: Options) -> Iterator[str]:
-            targeting = Targeting(include_all=options["include_all"])
-            targets = targeting.readers_for(_refs(chosen), options["top"])
-            return csv_lists.readers_csv(targets, request.build_absolute_uri("/"))
-
-        return self._ask_then_download(request, chosen, ReadersForm, make)
+        return self._ask_then_download(request, chosen, ReadersForm)
 
     @admin.action(
         description=_("Download each reader’s best of the selected articles"),
         permissions=["export_targets"],
     )
     def target_articles(self, request: HttpRequest, chosen: QuerySet[Any]) -> Any:
-        def make(options: Options) -> Iterator[str]:
-            return _articles_csv(request, options, refs=_refs(chosen))
+        return self._ask_then_download(request, chosen, ArticlesForm)
 
-        return self._ask_then_download(request, chosen, ArticlesForm, make)
+    def _selection(self, chosen: QuerySet[Any]) -> Selection:
+        rows = chosen.iterator(2_000)
+        return [row.ref if isinstance(row, Article) else Ref.of(row) for row in rows], None
 
 
 class ReaderActions(_TargetActions):
@@ -105,31 +105,35 @@ class ReaderActions(_TargetActions):
         permissions=["export_targets"],
     )
     def target_members(self, request: HttpRequest, chosen: QuerySet[Any]) -> Any:
-        def make(options: Options) -> Iterator[str]:
-            audience = configured.audience()
-            model: type[Model] = audience.get_queryset().model
-            if chosen.model._meta.concrete_model is not model._meta.concrete_model:
-                raise ImproperlyConfigured(
-                    f"ReaderActions belongs on the admin of {model._meta.label}, "
-                    "the model of RECSIM['AUDIENCE']."
-                )
-            keys = list(chosen.values_list(audience.key_field, flat=True))
-            return _articles_csv(request, options, keys=keys)
+        return self._ask_then_download(request, chosen, ArticlesForm)
 
-        return self._ask_then_download(request, chosen, ArticlesForm, make)
-
-
-def _articles_csv(
-    request: HttpRequest,
-    options: Options,
-    *,
-    refs: list[Ref] | None = None,
-    keys: list[Any] | None = None,
-) -> Iterator[str]:
-    count = options["per_reader"]
-    lists = Targeting(keys=keys, include_all=options["include_all"]).articles_for(refs, count)
-    return csv_lists.articles_csv(lists, count, request.build_absolute_uri("/"))
+    def _selection(self, chosen: QuerySet[Any]) -> Selection:
+        audience = configured.audience()
+        model: type[Model] = audience.get_queryset().model
+        if chosen.model._meta.concrete_model is not model._meta.concrete_model:
+            raise ImproperlyConfigured(
+                f"ReaderActions belongs on the admin of {model._meta.label}, "
+                "the model of RECSIM['AUDIENCE']."
+            )
+        return None, list(chosen.values_list(audience.key_field, flat=True))
 
 
-def _refs(chosen: QuerySet[Any]) -> list[Ref]:
-    return [row.ref if isinstance(row, Article) else Ref.of(row) for row in chosen.iterator(2_000)]
+def _download_list(
+    request: HttpRequest, options: Options, refs: list[Ref] | None, keys: list[Any] | None
+) -> HttpResponseBase:
+    base_url = request.build_absolute_uri("/")
+    targeting = Targeting(base_url, keys=keys, include_all=options["include_all"])
+    if count := options.get("per_reader"):
+        lists = targeting.articles_for(refs, count)
+        rows, name, chunks = len(lists), "articles-per-reader", csv_lists.articles_csv(lists, count)
+    else:
+        targets = targeting.readers_for(refs or [], options["top"])
+        rows, name, chunks = len(targets), "readers", csv_lists.readers_csv(targets)
+    if not rows:
+        raise TargetError(
+            _(
+                "The list is empty. It takes readers who may be mailed and have not read an "
+                "article, but have read others that its readers also read."
+            )
+        )
+    return csv_download(request, name, chunks)

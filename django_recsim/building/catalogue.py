@@ -128,15 +128,24 @@ def _describe(
 def _save(lease: Lease, entries: list[tuple[Article, Location]]) -> None:
     if not entries:
         return
-    addresses, shapes = {}, {}
+    addresses: dict[int, int] = {}
+    # A URL with a fragment may be part of another article's page, so it only takes a free address.
+    parts: dict[int, int] = {}
+    shapes = {}
     for entry, location in entries:
-        for host in (entry.site, location.host or entry.site):
-            addresses[location.id(host, location.parameters)] = entry.id
+        for place in {location, location if entry.language else location.in_any_language()}:
+            for host in (entry.site, location.host or entry.site):
+                own = parts if location.fragment else addresses
+                own[place.id(host, location.parameters)] = entry.id
         if location.query:
             shapes[digest(*location.parameters)] = location.parameters
     with lease.transaction():
         sql.upsert(Article, _COLUMNS, [[getattr(e, name) for name in _COLUMNS] for e, _ in entries])
         sql.upsert(Address, {"id": None, "article_id": "new"}, list(addresses.items()))
+        Address.objects.bulk_create(
+            [Address(id=id_, article_id=article) for id_, article in parts.items()],
+            ignore_conflicts=True,
+        )
         QueryShape.objects.bulk_create(
             [QueryShape(id=id_, parameters=names) for id_, names in shapes.items()],
             ignore_conflicts=True,

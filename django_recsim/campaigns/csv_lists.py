@@ -2,52 +2,40 @@
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from io import StringIO
 from itertools import chain, islice
 from numbers import Number
-from urllib.parse import urljoin
-
-from django.db.models import Model
 
 from django_recsim.campaigns.members import Member, extra_columns
+from django_recsim.campaigns.offers import Offer
 from django_recsim.campaigns.targets import Personal, Target
-from django_recsim.sources import configured, facts
-from django_recsim.sources.refs import Ref
 
 ROWS_PER_CHUNK = 1_000
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
-def readers_csv(targets: Sequence[Target], base_url: str) -> Iterator[str]:
+def readers_csv(targets: Sequence[Target]) -> Iterator[str]:
     header = ["rank", "strength", "article_id", "article_title", "article_url"]
-    cells = _article_cells((target.article for target in targets), base_url)
-    rows = ([t.rank, f"{t.strength:.6f}", *cells[id(t.article)]] for t in targets)
+    cells = cache(_cells)
+    rows = ([t.rank, f"{t.strength:.6f}", *cells(t.article)] for t in targets)
     return _csv(header, [target.member for target in targets], rows)
 
 
-def articles_csv(lists: Sequence[Personal], count: int, base_url: str) -> Iterator[str]:
+def articles_csv(lists: Sequence[Personal], count: int) -> Iterator[str]:
     parts = ("id", "title", "url", "strength")
     header = [f"article_{slot}_{part}" for slot in range(1, count + 1) for part in parts]
-    cells = _article_cells((article for own in lists for article, _ in own.articles), base_url)
+    cells = cache(_cells)
     rows = (
-        [cell for each, strength in own.articles for cell in (*cells[id(each)], f"{strength:.6f}")]
+        [cell for each, strength in own.articles for cell in (*cells(each), f"{strength:.6f}")]
         + [""] * len(parts) * (count - len(own.articles))
         for own in lists
     )
     return _csv(header, [own.member for own in lists], rows)
 
 
-def _article_cells(articles: Iterable[Model], base_url: str) -> dict[int, list[object]]:
-    """By `id()`, so that each article's hooks run once, and before a download begins."""
-    cells = {}
-    for key, article in {id(article): article for article in articles}.items():
-        source = configured.source_of(article)
-        site = facts.filing(source, article).site
-        with facts.in_own_language(source, article):
-            url = urljoin(f"https://{site}" if site else base_url, source.get_url(article))
-            texts = (str(Ref.of(article)), source.get_title(article), url)
-            cells[key] = [_as_text(text) for text in texts]
-    return cells
+def _cells(article: Offer) -> list[object]:
+    return [_as_text(text) for text in article]
 
 
 def _csv(

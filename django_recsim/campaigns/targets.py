@@ -1,21 +1,20 @@
 """Both kinds of targeting, by exact recommendation strength."""
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from django.db.models import Model
 from django.utils.translation import gettext as _
 
 from django_recsim import clock, conf
+from django_recsim.campaigns import offers
 from django_recsim.campaigns.cuts import Top
 from django_recsim.campaigns.members import Member, members
+from django_recsim.campaigns.offers import Offer
 from django_recsim.eligibility.visibility import visible
 from django_recsim.engine.arrays import ints
 from django_recsim.engine.reads import NO_READS, Reads
-from django_recsim.models import Article, Depth, Read
-from django_recsim.sources import ArticleSource, configured, facts
+from django_recsim.models import Depth, Read
 from django_recsim.sources.refs import Ref, key_id
 
 
@@ -24,7 +23,7 @@ class TargetError(ValueError):
 
 
 class Target(NamedTuple):
-    article: Model
+    article: Offer
     member: Member
     rank: int
     strength: float
@@ -34,17 +33,22 @@ class Personal(NamedTuple):
     """A reader's articles with their strengths, strongest first."""
 
     member: Member
-    articles: list[tuple[Model, float]]
+    articles: list[tuple[Offer, float]]
 
 
 class Targeting:
     """`include_all` keeps articles already read, and readers of zero strength."""
 
-    def __init__(self, *, keys: Sequence[Any] | None = None, include_all: bool = False) -> None:
+    def __init__(
+        self, base_url: str, *, keys: Sequence[Any] | None = None, include_all: bool = False
+    ) -> None:
         # Imported late: the admin imports this module in every web worker, and this loads scipy.
         from django_recsim.engine.strength import Strengths
 
         self._members, self._include_all = members(keys), include_all
+        self._base_url, self._sensitive = base_url, offers.sensitive_ids()
+        #: The chosen articles that could not be sent.
+        self.left_out: list[Ref] = []
         readers = ints(key_id(member.key) for member in self._members)
         _id, reader, article, last_at, depth = Read.objects.scan(
             "reader", "article", "last_at", "depth"
@@ -58,7 +62,7 @@ class Targeting:
     def readers_for(self, refs: Sequence[Ref], top: Top) -> list[Target]:
         """Article-level targeting: a list of readers for each article."""
         targets = []
-        for ref, article in self._targetable(refs).items():
+        for ref, article in self._chosen(refs).items():
             strength, has_read = self._strengths.of_article(ref.id)
             left = np.flatnonzero(self._include_all | (~has_read & (strength > 0)))
             best = left[np.argsort(-strength[left], kind="stable")][: top.of(len(left))]
@@ -69,43 +73,30 @@ class Targeting:
     def articles_for(self, refs: Sequence[Ref] | None, count: int) -> list[Personal]:
         """Customised targeting: each reader's best of `refs`, or of all articles."""
         if refs is None:
-            offered = [ref for ref in _all_visible() if ref.id not in self._sensitive]
+            offered = [ref for ref in offers.all_visible() if ref.id not in self._sensitive]
         else:
-            by_key = sorted(self._targetable(refs).items(), key=lambda e: (e[0].source, e[1].pk))
-            offered = [ref for ref, _article in by_key]
+            offered = list(self._chosen(refs))
         picks = self._strengths.best_articles(ints(ref.id for ref in offered), count)
-        found = visible(offered[place] for place in np.unique(picks.article).tolist())
+        found = self._offers(offered[place] for place in np.unique(picks.article).tolist())
         articles = [found.get(ref) for ref in offered]
 
-        chosen: dict[int, list[tuple[Model, float]]] = {}
+        chosen: dict[int, list[tuple[Offer, float]]] = {}
         for reader, place, strength in zip(*(column.tolist() for column in picks), strict=True):
-            if (article := articles[place]) is not None:
+            if article := articles[place]:
                 chosen.setdefault(reader, []).append((article, strength))
         readers = range(len(self._members)) if self._include_all else chosen
         return [Personal(self._members[reader], chosen.get(reader, [])) for reader in readers]
 
-    def _targetable(self, refs: Sequence[Ref]) -> dict[Ref, Model]:
-        found = visible(refs)
-        allowed = {
-            ref: found[ref] for ref in refs if ref in found and ref.id not in self._sensitive
-        }
-        if not allowed:
+    def _offers(self, refs: Iterable[Ref]) -> dict[Ref, Offer]:
+        """Those of `refs` that may be sent, in key order."""
+        found = visible(ref for ref in refs if ref.id not in self._sensitive)
+        by_key = sorted(found, key=lambda ref: (ref.source, found[ref].pk))
+        made = (offers.offer_of(ref, found[ref], self._base_url) for ref in by_key)
+        return {offer.ref: offer for offer in made if offer}
+
+    def _chosen(self, refs: Sequence[Ref]) -> dict[Ref, Offer]:
+        if not (allowed := self._offers(refs)):
             message = _("No chosen article can be sent: each is hidden, deleted or sensitive.")
             raise TargetError(message)
+        self.left_out = [ref for ref in refs if ref not in allowed]
         return allowed
-
-    @cached_property
-    def _sensitive(self) -> set[int]:
-        """Asked afresh, since the catalogue may lag. A hidden article keeps its last answer."""
-        ids = set(Article.objects.filter(sensitive=True).values_list("id", flat=True))
-        for label, source in configured.sources().items():
-            if configured.overrides(source, ArticleSource, "is_sensitive"):
-                for article in source.get_queryset().iterator(facts.BATCH):
-                    id_ = Ref(label, str(article.pk)).id
-                    (ids.add if source.is_sensitive(article) else ids.discard)(id_)
-        return ids
-
-
-def _all_visible() -> Iterator[Ref]:
-    for label, source in sorted(configured.sources().items()):
-        yield from (Ref(label, str(key)) for key in sorted(facts.visible_keys(source)))

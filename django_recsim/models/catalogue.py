@@ -1,10 +1,12 @@
 """What we know of the host's articles, as of the last update."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cache
+from itertools import chain
 from typing import ClassVar
 
 from django.db import models
-from django.urls import get_script_prefix
 from django.utils.translation import gettext_lazy as _
 
 from django_recsim.models import sql
@@ -71,11 +73,11 @@ class AddressManager(models.Manager["Address"]):
         present = set(location.parameters)
         usable = [shape for shape in shapes if present.issuperset(shape)]
         # Builds have no request, so their URLs may lack the prefix that the site is served under.
-        unprefixed = location._replace(path=location.path.removeprefix(get_script_prefix()[1:]))
+        places = (location, location.without_script_prefix(), location.in_any_language())
         ids = (
             place.id(host, shape)
             for shape in [*usable, []]
-            for place in (location, unprefixed)
+            for place in places
             for host in (location.host, *sites, "")
         )
         return list(dict.fromkeys(ids))
@@ -89,6 +91,22 @@ class AddressManager(models.Manager["Address"]):
 
     def article_at(self, candidates: Sequence[int], *, listed_only: bool = False) -> int | None:
         return first_match(candidates, self.articles_at(candidates, listed_only=listed_only))
+
+    def find(self, urls: Iterable[str]) -> dict[str, int]:
+        """The articles at URLs that a person wrote. One with no host must fit only one site."""
+        shapes, options = self.shapes(), {}
+        sites = cache(lambda: set(Article.objects.values_list("site", flat=True).distinct()))
+        for url in urls:
+            with suppress(ValueError):
+                location = Location.parse(url)
+                hosts = [location.host] if location.host else sites()
+                options[url] = [self.candidates(location, [host], shapes) for host in hosts]
+        articles = self.articles_at([id_ for each in options.values() for id_ in chain(*each)])
+        matches = {
+            url: {first_match(ids, articles) for ids in each} for url, each in options.items()
+        }
+        found = {url: [id_ for id_ in ids if id_] for url, ids in matches.items()}
+        return {url: ids[0] for url, ids in found.items() if len(ids) == 1}
 
 
 def first_match(candidates: Iterable[int], articles: dict[int, int]) -> int | None:
@@ -116,7 +134,7 @@ def find_ref(name: str) -> Ref | None:
     """The article written as "app.model:pk", as a URL, or as a bare key."""
     if not is_url(name):
         return Ref.parse(name)
-    article = Address.objects.article_at(Address.objects.candidates(Location.parse(name)))
+    article = Address.objects.find([name]).get(name)
     found = Article.objects.filter(pk=article).first() if article else None
     return found.ref if found else None
 

@@ -1,42 +1,66 @@
 """One entry of a box, and its reason in words."""
 
+from collections.abc import Callable
 from datetime import date
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from django.utils.translation import gettext as _
 
-from django_recsim import clock, conf
+from django_recsim import clock, conf, faults
 from django_recsim.engine.ranking import Why
 from django_recsim.engine.snapshot import Filing
-from django_recsim.sources import configured, facts
+from django_recsim.sources import ArticleSource, configured, facts
 
 
-class Recommendation(NamedTuple):
-    """The properties ask the article's source, so one template serves any mix of models."""
-
+class _Fields(NamedTuple):
     article: Any
     score: float
     reason: str
 
-    @property
+
+class Recommendation(_Fields):
+    """The properties ask the article's source, so one template serves any mix of models."""
+
+    @cached_property
     def title(self) -> str:
-        return configured.source_of(self.article).get_title(self.article)
+        return self._hooks.get_title(self.article)
 
-    @property
+    @cached_property
     def url(self) -> str:
-        return configured.source_of(self.article).get_url(self.article)
+        return self._hooks.get_url(self.article)
 
-    @property
+    @cached_property
     def date(self) -> date | None:
-        return facts.published_on(configured.source_of(self.article), self.article)
+        return facts.published_on(self._hooks, self.article)
 
     @property
     def summary(self) -> str:
-        return configured.source_of(self.article).get_summary(self.article) or ""
+        return self._optional(self._hooks.get_summary)
 
     @property
     def image_url(self) -> str:
-        return configured.source_of(self.article).get_image_url(self.article) or ""
+        return self._optional(self._hooks.get_image_url)
+
+    def is_presentable(self) -> bool:
+        """Ask now what every template will, so that one faulty article can't break a page."""
+        try:
+            _needed = self.title, self.url, self.date
+        except Exception as error:
+            faults.report("An article was left out, since a hook raised", error)
+            return False
+        return True
+
+    @cached_property
+    def _hooks(self) -> ArticleSource:
+        return configured.source_of(self.article)
+
+    def _optional(self, hook: Callable[[Any], str | None]) -> str:
+        try:
+            return hook(self.article) or ""
+        except Exception as error:
+            faults.report(f"{hook.__name__}() raised", error)
+            return ""
 
 
 def reason(why: Why, filing: Filing, published: int) -> str:

@@ -87,10 +87,12 @@ class Picker:
             if len(self.entries) == self._limit or not (card := cards.pop(offer.id, None)):
                 continue
             article = at_hand.get(offer.id) or found.get(card.ref)
-            if article is not None and not any(map(card.repeats, self._shown)):
+            if article is None or any(map(card.repeats, self._shown)):
+                continue
+            told = reason(offer.why, card.filing, card.published)
+            if (entry := Recommendation(article, offer.score, told)).is_presentable():
                 self._shown.append(card)
-                told = reason(offer.why, card.filing, card.published)
-                self.entries.append(Recommendation(article, offer.score, told))
+                self.entries.append(entry)
 
 
 def _cards(ids: list[int], at_hand: dict[int, Model]) -> dict[int, Card]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from django.db.models import Model
+from django.db.models import Manager, Model
 from django.http import HttpRequest
 from django.utils import translation
 
@@ -70,6 +70,7 @@ def ask(
         isinstance(max_age_days, int | float) and 0 <= max_age_days < math.inf
     ):
         raise ValueError(f"max_age_days must be a number from 0, not {max_age_days!r}.")
+    exclude = exclude.all() if isinstance(exclude, Manager) else exclude
     excluded = [exclude] if isinstance(exclude, Model | str) else list(exclude or ())
     if len(excluded) > MOST_EXCLUDED:
         raise ValueError(f"exclude takes at most {MOST_EXCLUDED} articles, not {len(excluded)}.")
@@ -83,8 +84,7 @@ def ask(
         language = facts.language_code(translation.get_language())
     if request is not None and not sites and _any_source_has("get_site"):
         sites = request_sites(request)
-    refs = (find_ref(each) if isinstance(each, str) else Ref.of(each) for each in excluded if each)
-    ids = tuple(ref.id for ref in refs if ref)
+    ids = tuple(_id_of(each) for each in excluded if each)
     return Question(
         found, strategy, limit, language, sites, facts.section_name(section), ids, max_age_days
     )
@@ -97,6 +97,12 @@ def as_article(article: Model | str) -> Model:
     if ref and (found := visible([ref]).get(ref)):
         return found
     raise ValueError(f"{article!r} is not a visible article. Write app.model:pk or its URL.")
+
+
+def _id_of(article: Model | str) -> int:
+    if (ref := find_ref(article) if isinstance(article, str) else Ref.of(article)) is None:
+        raise ValueError(f"exclude has {article!r}, which names no article.")
+    return ref.id
 
 
 def _any_source_has(hook: str) -> bool:

@@ -7,9 +7,12 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from django.apps import apps
 from django.conf import settings
+from django.conf.urls.i18n import is_language_prefix_patterns_used
 from django.contrib.sites.shortcuts import get_current_site
 from django.http import HttpRequest
 from django.http.request import split_domain_port
+from django.urls import get_script_prefix
+from django.utils.translation import get_language_from_path
 
 from django_recsim.engine.ids import digest
 
@@ -18,6 +21,7 @@ class Location(NamedTuple):
     host: str
     path: str
     query: tuple[tuple[str, str], ...]
+    fragment: str
 
     @classmethod
     def parse(cls, url: str) -> Self:
@@ -25,11 +29,23 @@ class Location(NamedTuple):
         parts = urlsplit(url)
         path = unicodedata.normalize("NFC", unquote(parts.path)).strip("/")
         query = tuple(sorted(set(parse_qsl(parts.query, keep_blank_values=True))))
-        return cls(host_name(parts.netloc), path, query)
+        return cls(host_name(parts.netloc), path, query, parts.fragment)
 
     @property
     def parameters(self) -> list[str]:
         return sorted({name for name, _ in self.query})
+
+    def without_script_prefix(self) -> Self:
+        return self._replace(path=self.path.removeprefix(get_script_prefix()[1:]))
+
+    def in_any_language(self) -> Self:
+        """With a wildcard for the prefix that `i18n_patterns` adds, or would in other languages."""
+        if not is_language_prefix_patterns_used(settings.ROOT_URLCONF)[0]:
+            return self
+        path = self.without_script_prefix().path
+        if get_language_from_path(f"/{path}/"):
+            path = path.partition("/")[2]
+        return self._replace(path=f"*/{path}")
 
     def id(self, host: str, parameters: Collection[str]) -> int:
         """The id of this path on `host` ("" for any), with only `parameters` of its query."""
@@ -37,11 +53,15 @@ class Location(NamedTuple):
         return digest(host, self.path, *kept)
 
 
-def host_name(site: object) -> str:
+def domain_of(site: object) -> str:
     """Of a string, or of a django.contrib.sites Site."""
-    if not site:
+    return str(getattr(site, "domain", site or ""))
+
+
+def host_name(site: object) -> str:
+    """What is compared: no port, no letter case and no "www."."""
+    if not (text := domain_of(site).lower()):
         return ""
-    text = str(getattr(site, "domain", site)).lower()
     return (split_domain_port(text)[0] or text).removeprefix("www.")
 
 

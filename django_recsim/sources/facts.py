@@ -1,6 +1,7 @@
 """What the hooks say about an article, in the forms that the rest of the app works with."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date
 from typing import Any
 
@@ -46,7 +47,10 @@ def published_at(source: ArticleSource, article: Model) -> int:
 
 def in_own_language(source: ArticleSource, article: Model) -> translation.override:
     """Translated fields and `i18n_patterns` follow the active language, and builds have none."""
-    return translation.override(_language(source, article))
+    language = _language(source, article)
+    with suppress(LookupError):  # A site with "en" in LANGUAGES serves "en-us" under /en/.
+        language = translation.get_supported_language_variant(language)
+    return translation.override(language)
 
 
 def document(source: ArticleSource, article: Model) -> Document:
@@ -78,7 +82,9 @@ def load(source: ArticleSource, keys: list[Any]) -> Iterator[Model]:
 
 def prefetch_text(source: ArticleSource, articles: list[Model]) -> None:
     relations = {path.rpartition("__")[0] for path in source.text_fields} - {""}
-    prefetch_related_objects(articles, *sorted(relations))
+    for relation in sorted(relations):
+        with suppress(AttributeError, ValueError):  # It goes through a plain attribute.
+            prefetch_related_objects(articles, relation)
 
 
 def _language(source: ArticleSource, article: Model) -> str:

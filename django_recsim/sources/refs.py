@@ -57,7 +57,8 @@ def known_reader_id(reader: object) -> int | None:
             audience = configured.audience()
             if isinstance(reader, audience.get_queryset().model):
                 key_field = audience.key_field
-        reader = next(follow(reader, key_field), None)
+        key = next(follow(reader, key_field), None)
+        reader = key.pk if isinstance(key, Model) else key
     return None if reader in (None, "") else key_id(reader)
 
 

@@ -8,6 +8,7 @@ from inspect import signature
 from typing import Any
 
 from django import template
+from django.core.exceptions import SynchronousOnlyOperation
 from django.db.models import Model
 from django.http import HttpRequest
 from django.template import Context
@@ -22,7 +23,6 @@ from django_recsim.serving.answers import answer
 from django_recsim.serving.boxes import DEFAULT_TEMPLATE, Box
 from django_recsim.serving.entries import Recommendation
 from django_recsim.serving.questions import as_article, ask
-from django_recsim.sources import configured
 from django_recsim.sources.refs import Ref
 from django_recsim.tracking import pages, robots
 
@@ -51,7 +51,11 @@ def read_next(
         with sql.contained():
             request = _request(context)
             question = ask(article or None, request, **options)
-            box, items = Box(question, template, str(placement)), answer(question, None)
+            box = Box(question, template, str(placement))
+            try:
+                items = answer(question, None)
+            except SynchronousOnlyOperation:
+                items = []  # An async view may run no query, so the script fills this box.
             html = mark_safe(box.render(items))
             if request and question.article is not None:
                 pages.note(request, pages.Page(Depth.READ, Ref.of(question.article)))
@@ -86,8 +90,7 @@ def track_read(context: Context, article: Model | str, *, walled: object = False
         request, found = _request(context), as_article(article)
         if robots.is_preview(request):
             return ""
-        url = str(configured.source_of(found).get_url(found))
-        page = pages.Page(Depth.WALLED if walled else Depth.READ, Ref.of(found), url)
+        page = pages.Page(Depth.WALLED if walled else Depth.READ, Ref.of(found), certain=True)
         if request:
             pages.note(request, page)
         return format_html('<div data-recsim-end="{}"></div>{}', page.token(), _script(context))

@@ -3,23 +3,22 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
 from django.core.exceptions import FieldError, ValidationError
 from django.db import reset_queries
-from django.db.models import EmailField, F
+from django.db.models import EmailField, F, Max
 from django.db.models.functions import Lower
 
 from django_recsim import clock, conf
 from django_recsim.engine.arrays import Ints, ints, run_starts
 from django_recsim.engine.ids import ReaderKind, reader_id
 from django_recsim.models import Address, Article, Depth, Read, sql
-from django_recsim.models.catalogue import first_match, is_url
+from django_recsim.models.catalogue import is_url
 from django_recsim.sources import configured
-from django_recsim.sources.addresses import Location
 from django_recsim.sources.refs import Ref, key_id
 
 ROWS_PER_STEP = 200_000
@@ -48,30 +47,36 @@ def import_reads(
     with TemporaryFile() as spool:
         steps = 0
         while step := list(islice(remaining, ROWS_PER_STEP)):
-            np.save(spool, _merged(_matched(step, find_readers, outcome)))
+            readers = find_readers(list({reader for reader, _, _ in step}))
+            np.save(spool, _merged(_matched(step, readers, outcome)))
+            aliases = _anonymous(list(readers)).values() if readers_field else ()
+            np.save(
+                spool, ints(chain(*zip(aliases, readers.values(), strict=False))).reshape(-1, 2)
+            )
             steps += 1
             outcome.rows += len(step)
             report(f"Checked {outcome.rows:,} rows")
         spool.seek(0)
-        before = Read.objects.count()
+        before = Read.objects.aggregate(last=Max("id"))["last"] or 0
         for number in range(1, steps + 1):
             reads = np.load(spool)
             for start in range(0, len(reads), sql.BATCH):
                 Read.objects.record(reads[start : start + sql.BATCH])
                 reset_queries()  # With DEBUG on, Django would keep every statement.
+            _take_back_anonymous_copies(np.load(spool))
             report(f"Stored {number / steps:.0%}")
-        outcome.added = max(0, Read.objects.count() - before)
+        outcome.added = Read.objects.filter(id__gt=before).count()
     return outcome
 
 
 def _matched(
     rows: list[tuple[str, str, int]],
-    find_readers: Callable[[Sequence[str]], dict[str, int]],
+    readers: dict[str, int],
     outcome: Outcome,
 ) -> Ints:
     """Columns of reader, article and time, for the rows that can be stored."""
     reader_names, article_names, times = zip(*rows, strict=True)
-    readers, articles = find_readers(list(set(reader_names))), _articles(set(article_names))
+    articles = _articles(set(article_names))
     reader = ints(readers.get(name, -1) for name in reader_names)
     article = ints(articles.get(name, -1) for name in article_names)
     at, now = ints(times), clock.now()
@@ -84,7 +89,8 @@ def _matched(
     }.items():
         if len(skipped := np.flatnonzero(faulty & usable)):
             outcome.skipped[cause] += len(skipped)
-            outcome.examples.setdefault(cause, ",".join(map(str, rows[skipped[0]])))
+            who, what, when = rows[skipped[0]]
+            outcome.examples.setdefault(cause, f"{who},{what},{np.datetime64(when, 's')}Z")
             usable &= ~faulty
     return np.stack([reader, article, at])[:, usable]
 
@@ -101,20 +107,29 @@ def _merged(columns: Ints) -> Ints:
 
 
 def _articles(names: set[str]) -> dict[str, int]:
-    shapes, urls, refs = Address.objects.shapes(), {}, {}
-    for name in names:
-        if not is_url(name):
-            if ref := Ref.parse(name):
-                refs[name] = ref.id
-            continue
-        try:
-            urls[name] = Address.objects.candidates(Location.parse(name), shapes=shapes)
-        except ValueError:
-            continue
+    urls = set(filter(is_url, names))
+    refs = {name: ref.id for name in names - urls if (ref := Ref.parse(name))}
     known = {id_ for [id_] in sql.rows_by_id(Article, [], list(refs.values()))}
-    addresses = Address.objects.articles_at([id_ for ids in urls.values() for id_ in ids])
-    found = {name: id_ for name, ids in urls.items() if (id_ := first_match(ids, addresses))}
-    return found | {name: id_ for name, id_ in refs.items() if id_ in known}
+    return Address.objects.find(urls) | {name: id_ for name, id_ in refs.items() if id_ in known}
+
+
+def _take_back_anonymous_copies(aliases: Ints) -> None:
+    """The same rows may have been imported before without `--readers`, and must not count twice.
+
+    `aliases` pairs each anonymous id with a member's.
+    """
+    member_of = dict(aliases.tolist())
+    fields = ("id", "reader", "article", "at")
+    for batch in sql.batches(list(member_of)):
+        if not (anonymous := list(Read.objects.filter(reader__in=batch).values_list(*fields))):
+            continue
+        theirs = Read.objects.filter(reader__in=[member_of[each] for each in batch])
+        spans = {
+            (r, a): (at, last) for r, a, at, last in theirs.values_list(*fields[1:], "last_at")
+        }
+        copies = [id_ for id_, r, a, at in anonymous if at in spans.get((member_of[r], a), ())]
+        for ids in sql.batches(copies):
+            Read.objects.filter(id__in=ids).delete()
 
 
 def _anonymous(names: Sequence[str]) -> dict[str, int]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from itertools import islice
-from typing import Literal
+from typing import Any, Literal
 
 from dateutil import parser as dates
 from dateutil import tz
@@ -18,9 +18,9 @@ SEPARATORS = ",;\t|"
 HEADER_WITHIN = 20
 LONGEST_CELL = 4_000
 
-DateOrder = Literal["dmy", "mdy"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
 
-_NUMBER = re.compile(r"(\d{9,10})(\d{3})?([.,]\d*)?", re.ASCII)
+_NUMBER = re.compile(r"(\d{10})(\d{3}){0,2}([.,]\d*)?", re.ASCII)
 _SHORTENED = re.compile(r"\d[.,]\d+e\+\d+", re.IGNORECASE)
 
 
@@ -92,7 +92,7 @@ def _check_names(*names: str) -> None:
 
 
 def _seconds(text: str, order: DateOrder | None) -> int:
-    if number := _NUMBER.fullmatch(text):  # Thirteen digits can only be milliseconds.
+    if number := _NUMBER.fullmatch(text):  # More digits are milli- or microseconds.
         return int(number[1])
     with suppress(ValueError, OverflowError):
         return clock.seconds(datetime.fromisoformat(text))
@@ -101,7 +101,7 @@ def _seconds(text: str, order: DateOrder | None) -> int:
         return readings.pop()
     if readings:
         raise ValueError(
-            f"the time {text!r} could be day or month first. Pass --date-order dmy or mdy."
+            f"the time {text!r} could be more than one day. Pass --date-order dmy, mdy or ymd."
         )
     raise ValueError(
         f"can't read the time {text!r}. Write ISO 8601 (2026-03-31T09:30:00Z) or Unix seconds."
@@ -110,13 +110,15 @@ def _seconds(text: str, order: DateOrder | None) -> int:
 
 def _readings(text: str, order: DateOrder | None) -> set[int]:
     """Every moment that `text` could mean. None at all if it lacks a year, a month or a day."""
-    year_first = re.match(r"\d{4}\D", text)
-    day_first = [False] if year_first else [order == "dmy"] if order else [True, False]
+    # dateutil reads "GMT+1" as POSIX does, an hour behind. People and JavaScript mean ahead.
+    text = re.sub(r"(?:GMT|UTC) ?(?=[+-]\d)", " ", text)
+    order = "ymd" if re.match(r"\d{4}", text) else order
     readings = set()
-    for choice in day_first:
+    for each in [order] if order else ["dmy", "mdy", "ymd"]:
+        options: dict[str, Any] = {"dayfirst": each == "dmy", "yearfirst": each == "ymd"}
         with suppress(ValueError, OverflowError):
             one, other = (
-                dates.parse(text, default=filler, dayfirst=choice, tzinfos=_zone)
+                dates.parse(text, default=filler, tzinfos=_zone, **options)
                 for filler in (datetime(2000, 1, 1), datetime(2004, 3, 3))
             )
             if one == other:

@@ -30,24 +30,26 @@ class PageView:
     @classmethod
     def of(cls, request: HttpRequest, visitor: Visitor, url: str, page: Page) -> Self | None:
         """None for a view that doesn't count."""
-        if visitor.consent == "none" or robots.is_preview(request, Location.parse(url)):
+        location = Location.parse(url)
+        if visitor.consent == "none" or robots.is_preview(request, location):
             return None
-        location = Location.parse(page.url or url)
         return cls(visitor, location, request_sites(request), page, clock.now())
 
     def log(self, *, earned_cookie: bool = False) -> None:
         reader, depth = self.visitor.logged_id(), self.page.depth
         addresses = Address.objects.candidates(self.location, self.sites)
         article = Address.objects.article_at(addresses, listed_only=True)
+        about = self.page.about
+        if about and about.id != article and (article is None or self.page.certain):
+            if not visible([about]):
+                return  # An editor's look at a draft.
+            article = about.id if self.page.certain else None
         if earned_cookie:
             self._take_from_hash(reader, addresses, article)
-        if article is not None:
-            Read.objects.record([(reader, article, self.at, self.at, int(depth))])
-        elif not self._is_of_a_draft():
+        if article is None:
             PendingView.objects.create(reader=reader, addresses=addresses, at=self.at, depth=depth)
-
-    def _is_of_a_draft(self) -> bool:
-        return self.page.about is not None and not visible([self.page.about])
+        else:
+            Read.objects.record([(reader, article, self.at, self.at, int(depth))])
 
     def _take_from_hash(self, reader: int, addresses: list[int], article: int | None) -> None:
         """The middleware logged this view before there was a cookie."""

@@ -10,13 +10,13 @@ from django_recsim.sources.refs import Ref
 
 
 class Page(NamedTuple):
-    """`about` is the article that a tag was given. `url` is set where a tag says that the page
-    is that article's, whatever address it was reached by.
+    """`about` is the article that a tag was given. `certain` is set where a tag says that the
+    page is that article's, whatever address it was reached by.
     """
 
     depth: Depth = Depth.OPENED
     about: Ref | None = None
-    url: str | None = None
+    certain: bool = False
 
     def token(self) -> str:
         return _signer().sign_object(self)
@@ -24,8 +24,8 @@ class Page(NamedTuple):
     @classmethod
     def read(cls, token: str) -> "Page":
         """Raises BadSignature."""
-        depth, about, url = _signer().unsign_object(token)
-        return cls(Depth(depth), Ref(*about), url)
+        depth, about, certain = _signer().unsign_object(token)
+        return cls(Depth(depth), Ref(*about), certain)
 
 
 def page_of(request: HttpRequest) -> Page:
@@ -34,7 +34,7 @@ def page_of(request: HttpRequest) -> Page:
 
 
 def note(request: HttpRequest, page: Page) -> None:
-    if page.url or not page_of(request).url:
+    if page.certain or not page_of(request).certain:
         request._recsim_page = page  # type: ignore[attr-defined]
 
 

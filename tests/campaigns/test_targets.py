@@ -3,6 +3,7 @@ from django.core.management import CommandError
 
 from django_recsim.shortcuts import record_read
 from tests.host.models import Story, Subscriber
+from tests.host.recsim import StorySource
 from tests.newsroom import ago, browser, build, crowd_reads, publish, reader, run, targets
 
 pytestmark = pytest.mark.django_db
@@ -120,6 +121,7 @@ def test_a_site_with_no_reads_or_members_gives_only_a_header(seed):
     [
         ([], "Give --article"),
         (["--article", "host.story:x"], "not a visible article"),
+        (["--per-reader", 1, "--base-url", "example.com"], "must start with https"),
         (["--per-reader", 0], "from 1 to 100"),
         (["--article", "KEY", "--top", "0.6"], "share up to 100%"),
         (["--article", "KEY", "--top", "101%"], "share up to 100%"),
@@ -128,3 +130,27 @@ def test_a_site_with_no_reads_or_members_gives_only_a_header(seed):
 def test_wrong_options_are_named(seed, options, cause):
     with pytest.raises(CommandError, match=cause):
         targets(*(seed.pk if option == "KEY" else option for option in options))
+
+
+@pytest.mark.parametrize("hook", ["get_url", "is_sensitive"])
+def test_an_article_whose_hook_raises_is_left_out(seed, offer, monkeypatch, logged_faults, hook):
+    faulty, usual = publish("Faulty"), getattr(StorySource, hook)
+    crowd_reads(faulty)
+    fans(seed, "ann")
+    monkeypatch.setattr(StorySource, hook, lambda s, a: 1 / 0 if a == faulty else usual(s, a))
+    [row] = targets("--per-reader", 2)
+    assert (row["article_1_title"], row["article_2_title"]) == ("Offer", "")
+    assert len(logged_faults()) == 1
+
+
+def test_links_go_to_the_articles_own_site(seed, offer):
+    fans(seed, "ann")
+    Story.objects.update(site="www.example.com")
+    build()
+    path = offer.get_absolute_url()
+    for base, expected in [
+        ("https://other.example", "https://www."),
+        ("http://example.com", "http://"),
+    ]:
+        [row] = targets("--article", path, "--base-url", base)
+        assert row["article_url"] == f"{expected}example.com{path}"

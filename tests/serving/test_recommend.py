@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 from django.contrib.auth.models import AnonymousUser
 from django.test import RequestFactory
@@ -209,6 +211,15 @@ def test_tags_count_towards_the_text():
     assert boxed(story, strategy="similar") == [tagged]
 
 
+def test_text_may_come_through_a_plain_attribute(monkeypatch):
+    seo = property(lambda self: SimpleNamespace(words=self.slug))
+    monkeypatch.setattr(Story, "seo", seo, raising=False)
+    monkeypatch.setattr(host.StorySource, "text_fields", {"seo__words": 1})
+    story, close, _far = (publish(str(n), slug=slug) for n, slug in enumerate(["ox", "ox", "emu"]))
+    build()
+    assert boxed(story, strategy="similar") == [close]
+
+
 def test_a_box_takes_three_queries_and_a_personal_one_five(django_assert_max_num_queries):
     stories = publish_many(80)
     crowd_reads(*stories[:60])
@@ -226,6 +237,7 @@ def test_a_box_takes_three_queries_and_a_personal_one_five(django_assert_max_num
         ({"strategy": "best"}, "one of blend, similar"),
         ({"limit": 101}, "from 0 to 100"),
         ({"limit": "5"}, "whole number"),
+        ({"exclude": ["nonsense"]}, "names no article"),
         ({"max_age_days": -1}, "max_age_days"),
         ({"article": Tag(pk=1)}, "Tag is not the model of any source"),
         ({"article": Story()}, "Save it first"),

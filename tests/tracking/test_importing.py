@@ -60,6 +60,14 @@ def test_readers_are_anonymous_unless_matched_to_the_audiences_model(load):
         load("reader,article,time\n", "--readers", "mail")
 
 
+def test_importing_again_with_readers_matched_counts_nobody_twice(load):
+    ann = reader("ann")
+    text = f"reader,article,time\nann,KEY,{AT}\nstranger,KEY,{AT}"
+    load(text)
+    load(text, "--readers", "username")
+    assert (Read.objects.count(), forget(ann)) == (2, 1)
+
+
 def test_rows_that_cannot_be_kept_are_reported(load):
     reader("ann")
     rows = [f"ann,/gone/,{AT}", f"ann,0,{AT}", f"bob,KEY,{AT}", "ann,KEY,2020-01-01"]
@@ -79,6 +87,10 @@ def test_rows_that_cannot_be_kept_are_reported(load):
         f'Reads in March\n\n"time"\t"device"\t"article"\t"reader"\n{AT}000\t\tKEY\t"ann"\n\t\t\t\n',
         "sep=|\nreader|article|time|\n\nann|KEY|2027-03-14T08:30:00Z\nreader|article|time\n",
         "reader,article,time\rann,KEY,2027-03-14 09:30\r",
+        "reader,article,time\nann,KEY,Sun Mar 14 2027 09:30:00 GMT+0100",
+        "reader,article,time\nann,KEY,2027-03-14 10:30 UTC+2",
+        "reader,article,time\nann,KEY,202703140930",
+        f"reader,article,time\nann,KEY,{AT}000000",
         "reader,article,time\nann,KEY,14.03.2027 09:30",
         "reader,article,time\nann,KEY,3/14/2027 9:30 AM",
         'reader,article,time\nann,KEY,"Sun, 14 Mar 2027 08:30:00 GMT"',
@@ -99,6 +111,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(load, text):
         ("ann,KEY,46460.35", "can't read the time"),
         ("ann,KEY,14 Mar 2027 08:30 CST", "can't read the time"),
         ("ann,KEY,01/02/2027", "--date-order"),
+        ("ann,KEY,26-12-20 09:30", "--date-order"),
         ("ann,KEY", "the time is missing"),
         (f",KEY,{AT}", "the reader is missing"),
         (f"ann,KEY,{AT},extra", "4 cells"),

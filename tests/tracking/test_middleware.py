@@ -3,11 +3,14 @@ import pickle
 import pytest
 from asgiref.sync import async_to_sync
 from asgiref.testing import ApplicationCommunicator
+from django.conf.urls.i18n import i18n_patterns
 from django.contrib.sessions.models import Session
 from django.core.handlers.asgi import ASGIHandler
 from django.db import connection
 from django.test import RequestFactory
 from django.test.utils import CaptureQueriesContext
+from django.urls import path, reverse
+from django.utils import translation
 
 from django_recsim.middleware import ReadMiddleware
 from django_recsim.models import PendingView, Read, Salt
@@ -15,9 +18,9 @@ from django_recsim.shortcuts import forget
 from django_recsim.sources.refs import Ref
 from django_recsim.tasks import update
 from tests.host import recsim as host
-from tests.host.models import Note, Video
+from tests.host.models import Note, Story, Video
 from tests.host.urls import plain
-from tests.newsroom import BROWSER, ago, boxed, browser, build, publish, reader
+from tests.newsroom import BROWSER, ago, boxed, browser, build, publish, reader, targets
 
 pytestmark = pytest.mark.django_db
 
@@ -192,14 +195,17 @@ def test_one_path_on_two_sites_is_two_articles(monkeypatch):
 
 
 def test_a_former_url_still_counts(monkeypatch, story):
-    for path in ("/videos/old", "/videos/new"):
-        monkeypatch.setattr(host.StorySource, "get_url", lambda self, article, path=path: path)
+    for url in ("/videos/old", "/videos/new"):
+        monkeypatch.setattr(host.StorySource, "get_url", lambda self, article, url=url: url)
         update()
     browser().get("/videos/old")
     assert read_articles() == [Ref.of(story).id]
 
 
-def test_breaking_news_keeps_its_first_reads_and_other_pages_are_let_go(story, time_machine):
+def test_breaking_news_keeps_its_first_reads_and_other_pages_are_let_go(
+    story, time_machine, monkeypatch
+):
+    monkeypatch.setattr(Story, "get_absolute_url", lambda self: f"/videos/{self.pk}")  # No tags.
     breaking = publish("Breaking", days_ago=0)
     for address in (breaking.get_absolute_url(), breaking.get_absolute_url(), "/"):
         browser().get(address)
@@ -235,3 +241,36 @@ def test_a_failing_hook_leaves_the_page_whole_and_is_logged_once(url, logged_fau
         assert browser(consent="yes please").get(url).status_code == 200
     [message] = logged_faults()
     assert "'history', 'count' or 'none'" in message
+
+
+urlpatterns = i18n_patterns(path("news/<int:pk>/", plain, name="news"))
+
+
+def test_a_view_counts_under_every_language_prefix(settings, monkeypatch):
+    settings.ROOT_URLCONF, settings.LANGUAGE_CODE = __name__, "en-us"
+    settings.LANGUAGES = [("en", "English"), ("de", "German")]
+    settings.MIDDLEWARE = [*settings.MIDDLEWARE, "django.middleware.locale.LocaleMiddleware"]
+    monkeypatch.setattr(Story, "get_absolute_url", lambda self: reverse("news", args=[self.pk]))
+    story, user = publish("Story"), reader("ann")
+    build()
+    with translation.override(None):
+        for number, language in enumerate(["en", "de"]):
+            browser(address=f"203.0.113.{number}").get(f"/{language}/news/{story.pk}/")
+    assert read_articles() == [Ref.of(story).id] * 2
+    [row] = targets("--article", f"/de/news/{story.pk}/", "--include-all")
+    assert (row["email"], row["article_url"]) == (user.email, f"/en/news/{story.pk}/")
+
+
+def test_track_read_counts_a_page_whatever_its_address(story):
+    browser().get(f"/stories/{story.pk}/some-other-slug/")
+    assert read_articles() == [Ref.of(story).id]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_entry_of_a_live_blog_does_not_take_the_pages_reads(monkeypatch, order):
+    monkeypatch.setattr(Story, "get_absolute_url", lambda self: f"/note{self.slug}")
+    for slug in ["", "#entry"][::order]:
+        publish(f"Live{slug}", slug=slug)
+        update()
+    browser().get("/note")
+    assert read_articles() == [Ref.of(Story.objects.get(slug="")).id]

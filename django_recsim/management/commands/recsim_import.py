@@ -20,7 +20,9 @@ class Command(RecsimCommand):
             "Without it, readers are anonymous.",
         )
         parser.add_argument(
-            "--date-order", choices=["dmy", "mdy"], help="How to read a date such as 01/02/2026."
+            "--date-order",
+            choices=["dmy", "mdy", "ymd"],
+            help="How to read a date such as 01/02/2026.",
         )
 
     def handle(

@@ -44,17 +44,21 @@ class Command(RecsimCommand):
             raise CommandError("Give --article REF, --per-reader N, or both.")
         if count is not None and not 1 <= count <= MOST_PER_READER:
             raise CommandError(f"--per-reader must be from 1 to {MOST_PER_READER}.")
+        if base_url and not base_url.startswith(("http://", "https://")):
+            raise CommandError("--base-url must start with https:// or http://.")
         try:
             names = [names] if isinstance(names, str) else names
             refs = [Ref.of(as_article(name)) for name in names or ()]
             top = Top() if options["top"] is None else Top.parse(str(options["top"]))
-            targeting = Targeting(include_all=options["include_all"])
+            targeting = Targeting(base_url, include_all=options["include_all"])
             if count is None:
-                chunks = csv_lists.readers_csv(targeting.readers_for(refs, top), base_url)
+                chunks = csv_lists.readers_csv(targeting.readers_for(refs, top))
             else:
                 lists = targeting.articles_for(refs or None, count)
-                chunks = csv_lists.articles_csv(lists, count, base_url)
+                chunks = csv_lists.articles_csv(lists, count)
         except ValueError as error:
             raise CommandError(error) from error
+        if left_out := targeting.left_out:
+            self.stderr.write(f"Left out as sensitive or faulty: {', '.join(map(str, left_out))}")
         for chunk in chunks:
             self.stdout.write(chunk, ending="")
