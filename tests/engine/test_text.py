@@ -5,8 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.metrics.pairwise import cosine_similarity
 
 from django_recsim.engine.text import languages, nearest
+from django_recsim.engine.text.embeddings import Embeddings, unit_vectors
 from django_recsim.engine.text.nearest import Space
 from django_recsim.engine.text.options import WEIGHTINGS, TextOptions
 from django_recsim.engine.text.vectors import Vectors, fit, transform
@@ -21,9 +23,10 @@ def bags(texts, options, language="en"):
     return [count(Document([(text, 1)], language)) for text in texts]
 
 
-def space(texts, **choices):
+def space(texts, embedded=None, **choices):
     options = TextOptions(**choices)
-    return Space(fit(bags(texts, options), options)[1], np.zeros(len(texts), int), options)
+    vectors = fit(bags(texts, options), options)[1]
+    return Space(vectors, np.zeros(len(texts), int), options, embedded)
 
 
 def scores(texts, **choices):
@@ -98,6 +101,29 @@ def test_shortlists_find_what_comparing_every_pair_does(monkeypatch):
     monkeypatch.setattr(nearest, "MOST_FOR_EVERY_PAIR", 100)
     for quick, slow in zip(space(texts).neighbours(np.arange(600)), exact, strict=True):
         assert np.allclose(quick.scores[:10], slow.scores[:10], atol=1e-5)
+
+
+@pytest.mark.parametrize(("choices", "share"), [({}, 0.3), ({"embedding_share": 1}, 1)])
+def test_embeddings_take_their_share_only_between_vectors_of_one_model(choices, share):
+    chance, expected, found = np.random.default_rng(0), scores(TEXTS), []
+    for start, model, dimensions in [(0, 7, 4), (15, 8, 4), (30, 8, 6)]:
+        raw, own = chance.normal(size=(15, dimensions)), slice(start, start + 15)
+        found += [(row, model, unit) for row, unit in enumerate(unit_vectors(raw, 15), start)]
+        expected[own, own] = (1 - share) * expected[own, own] + share * cosine_similarity(raw)
+    np.fill_diagonal(expected, 0)
+    embedded = Embeddings.gather(len(TEXTS), found)
+    assert np.allclose(scores(TEXTS, embedded=embedded, **choices), expected, atol=1e-5)
+
+
+def test_shortlists_score_embeddings_as_comparing_every_pair_does(monkeypatch):
+    vectors = unit_vectors(np.random.default_rng(0).normal(size=(60, 4)), 60)
+    mixed = space(TEXTS, Embeddings(vectors, np.arange(60) % 3))
+    monkeypatch.setattr(nearest, "MOST_FOR_EVERY_PAIR", 10)
+    for near, exact in zip(
+        mixed.neighbours(np.arange(60)), mixed.scores(np.arange(60)), strict=True
+    ):
+        assert len(near.articles) >= 9
+        assert np.allclose(near.scores, exact[near.articles], atol=1e-5)
 
 
 def test_markup_goes_and_words_stay_whole():

@@ -1,4 +1,4 @@
 """Text similarity: `words` → `vectors` → `nearest`, steered by `options`.
 
-`copies` spots the same story twice, with no model.
+`embeddings` brings in the host's own vectors. `copies` spots the same story twice, with no model.
 """

@@ -1,4 +1,4 @@
-"""Comparing articles: the mix of term and topic similarity, and each article's closest others."""
+"""Comparing articles: the mix of terms, topics and embeddings, and each one's closest others."""
 
 from collections.abc import Iterator
 
@@ -8,6 +8,7 @@ from sparse_dot_topn import sp_matmul_topn
 
 from django_recsim.engine.arrays import Floats, Ints
 from django_recsim.engine.neighbours import KEPT, Neighbours
+from django_recsim.engine.text.embeddings import Embeddings
 from django_recsim.engine.text.options import TextOptions
 from django_recsim.engine.text.vectors import Vectors, scaled, squared_lengths
 
@@ -24,7 +25,13 @@ OTHER_SITE = 0.1
 class Space:
     """A set of articles that can be compared. `sites` numbers their sites, with 0 for any."""
 
-    def __init__(self, vectors: Vectors, sites: Ints, options: TextOptions) -> None:
+    def __init__(
+        self,
+        vectors: Vectors,
+        sites: Ints,
+        options: TextOptions,
+        embedded: Embeddings | None = None,
+    ) -> None:
         frequency = np.bincount(vectors.weights.indices, minlength=len(vectors.terms))
         used = ~vectors.rare | (frequency >= options.min_df)
         self.terms = vectors.terms[used]
@@ -35,12 +42,14 @@ class Space:
         self._sites = sites
         self._share = options.reduced_share if self._topics.shape[1] else 0
         self._euclidean = options.distance == "euclidean"
+        self._embedded, self._embedding_share = embedded, options.embedding_share
 
     def scores(self, rows: Ints) -> Floats:
         """The similarity of each of `rows` to every article."""
         products = (self._weights @ self._weights[rows].T).toarray().T
         topics = self._topics[rows] @ self._topics.T
-        return self._mix(products, topics, rows[:, None], np.arange(len(self._sites)))
+        cosines = self._cosines(rows, slice(None))
+        return self._mix(products, topics, cosines, rows[:, None], np.arange(len(self._sites)))
 
     def neighbours(self, articles: Ints) -> Iterator[Neighbours]:
         """Every article's closest others, given all their ids."""
@@ -72,17 +81,28 @@ class Space:
                 products = weights[others] @ dense
                 dense[weights.indices[own]] = 0
                 topics = self._topics[others] @ self._topics[row]
-                scores = self._mix(products, topics, np.array([row]), others)
+                cosines = self._cosines(row, others)
+                scores = self._mix(products, topics, cosines, np.array([row]), others)
                 yield Neighbours.best(articles[others], scores)
 
-    def _mix(self, terms: Floats, topics: Floats, rows: Ints, others: Ints) -> Floats:
+    def _cosines(self, rows: Ints | int, others: Ints | slice) -> Floats | None:
+        if self._embedded is None:
+            return None
+        return self._embedded.vectors[rows] @ self._embedded.vectors[others].T
+
+    def _mix(
+        self, terms: Floats, topics: Floats, cosines: Floats | None, rows: Ints, others: Ints
+    ) -> Floats:
         """Similarities from dot products. An article's similarity to itself is 0."""
         scores = (1 - self._share) * self._similarity(terms, self._term_squares, rows, others)
         scores += self._share * self._similarity(topics, self._topic_squares, rows, others)
+        scores[(self._term_squares[rows] == 0) | (self._term_squares[others] == 0)] = 0
+        if self._embedded is not None and cosines is not None:
+            both = self._embedded.comparable(rows, others)
+            scores += both * (self._embedding_share * (cosines - scores))
         own, their = self._sites[rows], self._sites[others]
         scores[(own != their) & (own != 0) & (their != 0)] *= OTHER_SITE
-        empty = (self._term_squares[rows] == 0) | (self._term_squares[others] == 0)
-        scores[empty | (rows == others)] = 0
+        scores[rows == others] = 0
         return scores
 
     def _similarity(self, products: Floats, squares: Floats, rows: Ints, others: Ints) -> Floats:

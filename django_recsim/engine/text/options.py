@@ -20,6 +20,7 @@ class TextOptions:
     dimensions: int = 30
     reduced_share: float = 0.15
     distance: Literal["cosine", "euclidean"] = "cosine"
+    embedding_share: float = 0.3
 
     def __post_init__(self) -> None:
         words = self.stop_words
@@ -42,6 +43,7 @@ class TextOptions:
             "dimensions": (_whole(self.dimensions, 1000), "a whole number from 1 to 1000"),
             "reduced_share": (_share(self.reduced_share), "a share from 0 to 1"),
             "distance": (self.distance in ("cosine", "euclidean"), "'cosine' or 'euclidean'"),
+            "embedding_share": (_share(self.embedding_share), "a share from 0 to 1"),
         }
         for name, (valid, expected) in rules.items():
             if not valid:

@@ -1,0 +1,55 @@
+"""The host's embeddings: the text that its model is given, and the vectors that come back."""
+
+from collections.abc import Iterable
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from django_recsim.engine.arrays import Flags, Floats, Ints
+from django_recsim.engine.text.words import Document, plain_text
+
+# Some 1,000 tokens of English: more than small models read, and within the limits of large ones.
+# The cache is keyed by the text, so a change here has every long article embedded again.
+LONGEST_PASSAGE = 4_000
+
+
+def passage(document: Document) -> str:
+    """The start of the document as plain text, with a line for each piece."""
+    lines = (" ".join(plain_text(text).split()) for text, _ in document.parts)
+    return "\n".join(filter(None, lines))[:LONGEST_PASSAGE]
+
+
+def unit_vectors(answer: ArrayLike, count: int) -> Floats:
+    """A model's answer for `count` texts, as rows of length 1. A row of zeros stays as it is."""
+    vectors = np.asarray(answer, np.float64)
+    if vectors.ndim != 2 or len(vectors) != count or not vectors.size:
+        raise ValueError(f"embed() must return {count} vectors, not the shape {vectors.shape}")
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    if not np.isfinite(lengths).all():
+        raise ValueError("embed() must return finite numbers, not NaN or infinity")
+    return np.asarray(vectors / np.where(lengths, lengths, 1), np.float32)
+
+
+class Embeddings(NamedTuple):
+    """A row for each article. `models` numbers the model that made it, with 0 for no vector."""
+
+    vectors: Floats
+    models: Ints
+
+    @classmethod
+    def gather(cls, size: int, found: Iterable[tuple[int, int, Floats]]) -> Self:
+        """From the row, the model's id and the unit vector of each article that has one."""
+        vectors, models = np.zeros((size, 0), np.float32), np.zeros(size, np.int64)
+        numbers: dict[tuple[int, int], int] = {}
+        for row, model, vector in found:
+            if (missing := len(vector) - vectors.shape[1]) > 0:
+                vectors = np.pad(vectors, [(0, 0), (0, missing)])
+            if vector.any():  # Zeros have no direction to compare.
+                vectors[row, : len(vector)] = vector
+                models[row] = numbers.setdefault((model, len(vector)), len(numbers) + 1)
+        return cls(vectors, models)
+
+    def comparable(self, rows: Ints, others: Ints) -> Flags:
+        own = self.models[rows]
+        return np.asarray((own == self.models[others]) & (own != 0))
