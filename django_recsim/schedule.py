@@ -13,7 +13,7 @@ from django.db import connections, reset_queries
 from django.urls import set_script_prefix
 
 from django_recsim import clock, conf, privacy
-from django_recsim.building import catalogue, cosine, text, text_updates, trends
+from django_recsim.building import catalogue, cosine, embeddings, text, text_updates, trends
 from django_recsim.building.leases import BusyError, Lease, LeaseLostError, Report
 from django_recsim.conf import PERIODS
 from django_recsim.faults import logger
@@ -111,6 +111,7 @@ def _is_due(name: str) -> bool:
     changed = Article.objects.filter(revision__gt=job.notes["revision"]).count()
     return bool(
         job.notes["options"] != conf.text_options().as_json()
+        or job.notes["embedding_names"] != embeddings.names()
         or changed > TEXT_DRIFT * job.notes["articles"]
     )
 

@@ -2,19 +2,19 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 import numpy as np
 
 from django_recsim import conf
-from django_recsim.building import catalogue
+from django_recsim.building import catalogue, embeddings
 from django_recsim.building.leases import Lease
 from django_recsim.engine.arrays import Ints, ints
 from django_recsim.engine.text.nearest import Space
 from django_recsim.engine.text.options import TextOptions
-from django_recsim.engine.text.vectors import Vocabulary, fit
+from django_recsim.engine.text.vectors import Vectors, Vocabulary, fit
 from django_recsim.engine.text.words import Bag, TermCounter
 from django_recsim.models import Article, RowKind
 from django_recsim.sources import configured, facts
@@ -32,6 +32,7 @@ class Head:
     centre: list[float]
     rare_weight: float
     revision: int
+    embedding_names: dict[str, str] = field(default_factory=dict)
 
     def pack(self) -> bytes:
         return json.dumps(asdict(self)).encode()
@@ -45,50 +46,88 @@ def build(lease: Lease) -> str:
     options, revision = conf.text_options(), catalogue.latest_revision()
     listed = Article.objects.filter(listed=True).values_list("source", "key", "site")
     sites = {Ref(source, key): site for source, key, site in listed}
-    bags = read_bags(lease, sites, options)
+    names = embeddings.names()
+    embedders = embeddings.embedders(lease, names)
+    bags = read_bags(lease, sites, options, embedders)
+    embedding_ids = embeddings.ids_by_article(embedders)
     refs = sorted(bags)
     articles = ints(ref.id for ref in refs)
+    ids = articles.tolist()
 
     lease.progress(f"fitting {len(refs):,} articles")
     vocabulary, vectors = fit([bags.pop(ref) for ref in refs], options)
-    space = Space(vectors, site_numbers(sites[ref] for ref in refs), options)
+    head = Head(
+        options.as_json(), vocabulary.centre.tolist(), vocabulary.rare_weight, revision, names
+    )
+    embedded = embeddings.load(lease, [embedding_ids.get(id_, 0) for id_ in ids]) if names else None
+    space = Space(vectors, site_numbers(sites[ref] for ref in refs), options, embedded)
     lease.progress("finding each article's closest")
-    ids = articles.tolist()
     nearest = (near.pack() for near in space.neighbours(articles))
     lease.write_aside(RowKind.TEXT, zip(ids, nearest, strict=True))
-    lease.write_aside(RowKind.TEXT_VECTOR, zip(ids, vectors.pack(), strict=True))
+    lease.write_aside(RowKind.TEXT_VECTOR, vector_rows(ids, vectors, embedding_ids, head))
     lease.write_aside(RowKind.TEXT_TERM, _term_rows(vocabulary, space, articles))
-    head = Head(options.as_json(), vocabulary.centre.tolist(), vocabulary.rare_weight, revision)
     lease.write_aside(RowKind.TEXT_HEAD, [(0, head.pack())])
     lease.publish()
-    lease.notes.update(revision=revision, articles=len(refs), options=head.options)
+    if options.embedding_share:  # Trying a share of 0 must not cost a site its vectors.
+        embeddings.prune(lease, embedding_ids.values(), revision)
+    lease.notes.update(
+        revision=revision, articles=len(refs), options=head.options, embedding_names=names
+    )
     return f"{len(refs):,} articles, {len(vocabulary.terms):,} terms"
 
 
-def read_bags(lease: Lease, refs: Iterable[Ref], options: TextOptions) -> dict[Ref, Bag]:
-    """The terms of those of `refs` that are visible."""
+def read_bags(
+    lease: Lease,
+    refs: Iterable[Ref],
+    options: TextOptions,
+    embedders: Mapping[str, embeddings.Embedder],
+) -> dict[Ref, Bag]:
+    """The terms of those of `refs` that are visible. Their texts go to `embedders` on the way."""
     keys = defaultdict(list)
     for ref in refs:
         keys[ref.source].append(ref.key)
     count, bags = TermCounter(options), {}
     for label, source in configured.sources().items():
+        embedder = embedders.get(label)
         for article in facts.load(source, keys[label]):
             ref = Ref(label, str(article.pk))
             try:
                 with facts.in_own_language(source, article):
-                    bags[ref] = count(facts.document(source, article))
+                    document = facts.document(source, article)
+                    bags[ref] = count(document)
             except Exception as error:
                 lease.skip(ref, error)
                 continue
+            if embedder:
+                embedder.add(ref, document)
             lease.keep()
             if len(bags) % 10_000 == 0:
                 lease.progress(f"read {len(bags):,} articles")
+        if embedder:
+            embedder.flush()
     return bags
 
 
 def site_numbers(sites: Iterable[str]) -> Ints:
     numbers = {"": 0}
     return ints(numbers.setdefault(site, len(numbers)) for site in sites)
+
+
+def vector_rows(
+    articles: Iterable[int], vectors: Vectors, embedding_ids: Mapping[int, int], head: Head
+) -> Iterator[tuple[int, bytes]]:
+    """In a model with embeddings, a row begins with the id of the article's, or 0 for none."""
+    for article, row in zip(articles, vectors.pack(), strict=True):
+        id_ = embedding_ids.get(article, 0).to_bytes(8, "little") if head.embedding_names else b""
+        yield article, id_ + row
+
+
+def unpack_vectors(rows: list[bytes], head: Head) -> tuple[Vectors, list[int]]:
+    """The vectors in `rows`, and the ids of their embeddings if the model has any."""
+    if not head.embedding_names:
+        return Vectors.unpack(rows, len(head.centre)), []
+    ids = [int.from_bytes(row[:8], "little") for row in rows]
+    return Vectors.unpack([row[8:] for row in rows], len(head.centre)), ids
 
 
 def _term_rows(vocabulary: Vocabulary, space: Space, articles: Ints) -> Iterator[tuple[int, bytes]]:

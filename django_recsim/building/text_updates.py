@@ -5,8 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from django_recsim.building import embeddings
 from django_recsim.building.leases import Lease
-from django_recsim.building.text import Head, read_bags, site_numbers, unpack_terms
+from django_recsim.building.text import (
+    Head,
+    read_bags,
+    site_numbers,
+    unpack_terms,
+    unpack_vectors,
+    vector_rows,
+)
 from django_recsim.engine.arrays import Floats, Ints, ints
 from django_recsim.engine.neighbours import Neighbours
 from django_recsim.engine.text.nearest import Space
@@ -32,13 +40,15 @@ def fold_in(lease: Lease) -> None:
         return
 
     options = TextOptions(**head.options)
-    bags = read_bags(lease, (article.ref for article in waiting), options)
+    embedders = embeddings.embedders(lease, head.embedding_names, waiting[-1].revision)
+    bags = read_bags(lease, (article.ref for article in waiting), options, embedders)
     terms = np.unique(np.concatenate([ints(), *(bag.terms for bag in bags.values())])).tolist()
     vocabulary, champions = unpack_terms(
         Row.objects.read(generation, RowKind.TEXT_TERM, terms), head
     )
     vectors = transform(list(bags.values()), vocabulary, options)
-    changed = dict(zip((ref.id for ref in bags), vectors.pack(), strict=True))
+    embedding_ids = embeddings.ids_by_article(embedders)
+    changed = dict(vector_rows((ref.id for ref in bags), vectors, embedding_ids, head))
 
     wanted = {*_likely_close(vectors, champions)}
     for order in ("-published", "-revision"):
@@ -50,8 +60,9 @@ def fold_in(lease: Lease) -> None:
     pool = changed | others
 
     sites = dict(sql.rows_by_id(Article, ["site"], list(pool)))
-    pooled = Vectors.unpack(list(pool.values()), len(head.centre))
-    space = Space(pooled, site_numbers(sites[id_] for id_ in pool), options)
+    pooled, pooled_ids = unpack_vectors(list(pool.values()), head)
+    embedded = embeddings.load(lease, pooled_ids) if pooled_ids else None
+    space = Space(pooled, site_numbers(sites[id_] for id_ in pool), options, embedded)
     scores = space.scores(np.arange(len(changed)))
     rows = list(
         _relinked(ints(pool), scores, Row.objects.read(generation, RowKind.TEXT, [*others]))

@@ -33,6 +33,18 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Embedding",
+            fields=[
+                ("id", models.BigIntegerField(primary_key=True, serialize=False)),
+                ("model", models.BigIntegerField(db_index=True)),
+                ("vector", models.BinaryField()),
+                ("revision", models.BigIntegerField()),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
             name="Job",
             fields=[
                 ("name", models.CharField(max_length=30, primary_key=True, serialize=False)),

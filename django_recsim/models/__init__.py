@@ -2,6 +2,7 @@
 
 from django_recsim.models.builds import Job, Row, RowKind
 from django_recsim.models.catalogue import Address, Article, QueryShape
+from django_recsim.models.embeddings import Embedding
 from django_recsim.models.reads import BoxView, Depth, DroppedReads, PendingView, Read, Salt
 
 __all__ = [
@@ -10,6 +11,7 @@ __all__ = [
     "BoxView",
     "Depth",
     "DroppedReads",
+    "Embedding",
     "Job",
     "PendingView",
     "QueryShape",

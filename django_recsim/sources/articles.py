@@ -15,6 +15,9 @@ class ArticleSource:
     date_field: ClassVar[str | None] = None
     #: Without it, a rolling rescan finds edits to older articles.
     modified_field: ClassVar[str | None] = None
+    #: Names the model behind `embed`. Change it with the model, and every text is embedded anew.
+    #: Vectors of two sources are compared only if both give the same name.
+    embedding_name: ClassVar[str] = ""
 
     def get_queryset(self) -> QuerySet[Any]:
         """The articles whose headlines may be listed to anyone right now."""
@@ -63,6 +66,10 @@ class ArticleSource:
     def is_sensitive(self, article: Any) -> bool:
         """Whether to keep the article, and who read it, out of target lists."""
         return False
+
+    def embed(self, texts: list[str]) -> Any:
+        """A vector for each plain text, as an array or lists. Only builds and updates call it."""
+        raise NotImplementedError(f"{type(self).__name__} has no embeddings.")
 
 
 def follow(value: Any, path: str) -> Iterator[Any]:

@@ -1,0 +1,19 @@
+"""What the host's `embed` hook has answered, kept so that no text is embedded twice."""
+
+from django.db import models
+
+
+class Embedding(models.Model):
+    id = models.BigIntegerField(primary_key=True)  # A digest of source, embedding name and text
+    # Vectors are compared only where this is the same.
+    model = models.BigIntegerField(db_index=True)
+    vector = models.BinaryField()  # Little-endian float32
+    # The catalogue's revision when an update last needed it. A full build that began before then
+    # can't tell whether it is in use.
+    revision = models.BigIntegerField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Embedding {self.id}"
