@@ -13,18 +13,26 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer,
 from sklearn.metrics.pairwise import cosine_similarity
 
 from benchmarks import scratch
+from django_recsim.engine.text.embeddings import Embeddings, passage, unit_vectors
 from django_recsim.engine.text.nearest import Space
 from django_recsim.engine.text.options import TextOptions
 from django_recsim.engine.text.vectors import fit
 from django_recsim.engine.text.words import Document, TermCounter
+from example_site.news.embeddings import MiniLM
 
 
-def ours(**choices):
+def ours(embed=None, **choices):
     def similarities(texts):
         options = TextOptions(**choices)
         count = TermCounter(options)
-        _, vectors = fit([count(Document([(text, 1)], "en")) for text in texts], options)
-        return Space(vectors, np.zeros(len(texts), int), options).scores(np.arange(len(texts)))
+        documents = [Document([(text, 1)], "en") for text in texts]
+        _, vectors = fit([count(document) for document in documents], options)
+        embedded = None
+        if embed:
+            answer = embed([passage(document) for document in documents])
+            embedded = Embeddings(unit_vectors(answer, len(texts)), np.ones(len(texts), int))
+        space = Space(vectors, np.zeros(len(texts), int), options, embedded)
+        return space.scores(np.arange(len(texts)))
 
     return similarities
 
@@ -92,14 +100,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bbc", type=Path, help="a folder of TOPIC/*.txt")
     parser.add_argument("lee", type=Path, help="the folder with lee.cor")
-    folders = parser.parse_args()
-    files = sorted(folders.bbc.glob("*/*.txt"))
+    parser.add_argument("--embeddings", action="store_true", help="add a row with all-MiniLM-L6-v2")
+    arguments = parser.parse_args()
+    embedding = (
+        {"ours, with all-MiniLM-L6-v2": ours(MiniLM().embed)} if arguments.embeddings else {}
+    )
+    files = sorted(arguments.bbc.glob("*/*.txt"))
     bbc = {file.read_text("latin-1"): file.parent.name for file in files}
     texts, topics = list(bbc), np.array(list(bbc.values()))
 
     print(f"{len(texts):,} distinct BBC articles\n{'':48}P@5    MRR    Lee r  BBC time")
-    for name, model in MODELS.items():
-        lee, started = agreement(model, folders.lee), time.perf_counter()
+    for name, model in (MODELS | embedding).items():
+        lee, started = agreement(model, arguments.lee), time.perf_counter()
         precision, seconds = same_topic(model, texts, topics), time.perf_counter() - started
         print(f"{name:48}{precision:.4f} {other_half(model, texts):.4f} {lee:.4f} {seconds:.1f} s")
     print(f"{'ours, default, in served boxes':48}{same_topic_in_boxes(texts, topics):.4f}")
