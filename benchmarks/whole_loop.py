@@ -154,10 +154,10 @@ def bulk_create_seconds(log):
     Read.objects.all().delete()
     articles = {key: Ref("news.story", str(key)).id for key in np.unique(log[:, 1]).tolist()}
     readers = {key: key_id(key) for key in np.unique(log[:, 0]).tolist()}
-    started = time.perf_counter()
+    rest, started = {"depth": 2, "crowd": 0, "from_box": 0}, time.perf_counter()
     for start in range(0, len(log), 5000):
         reads = (
-            Read(reader=readers[reader], article=articles[article], at=at, last_at=at, depth=2)
+            Read(reader=readers[reader], article=articles[article], at=at, last_at=at, **rest)
             for reader, article, at in log[start : start + 5000].tolist()
         )
         Read.objects.bulk_create(reads, ignore_conflicts=True)

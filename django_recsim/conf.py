@@ -10,7 +10,7 @@ from django_recsim.engine.text.options import TextOptions
 
 DAY = 24 * 3600
 # Seconds between runs of each job.
-PERIODS = {"update": 60, "text": DAY, "cosine": 3600, "retention": 3600}
+PERIODS = {"update": 60, "text": DAY, "cosine": 3600, "retention": 3600, "blend": DAY}
 
 DEFAULTS: dict[str, Any] = {
     "SOURCES": (),

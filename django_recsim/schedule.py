@@ -13,7 +13,7 @@ from django.db import connections, reset_queries
 from django.urls import set_script_prefix
 
 from django_recsim import clock, conf, privacy
-from django_recsim.building import catalogue, cosine, embeddings, text, text_updates, trends
+from django_recsim.building import blend, catalogue, cosine, embeddings, text, text_updates, trends
 from django_recsim.building.leases import BusyError, Lease, LeaseLostError, Report
 from django_recsim.conf import PERIODS
 from django_recsim.faults import logger
@@ -95,7 +95,12 @@ def _update(lease: Lease, *, everything: bool = False) -> str:
     return f"{articles:,} new or changed articles, {reads:,} reads"
 
 
-_SLOW_JOBS = {"text": text.build, "cosine": cosine.build, "retention": privacy.apply_retention}
+_SLOW_JOBS = {
+    "text": text.build,
+    "cosine": cosine.build,
+    "retention": privacy.apply_retention,
+    "blend": blend.build,
+}
 
 
 def _is_due(name: str) -> bool:

@@ -7,7 +7,7 @@ from django.db.models import Model
 from django.http import HttpRequest
 
 from django_recsim import clock, privacy
-from django_recsim.models import Depth, Read
+from django_recsim.models import Depth, NewRead, Read
 from django_recsim.serving.answers import answer
 from django_recsim.serving.entries import Recommendation
 from django_recsim.serving.questions import as_article, ask
@@ -49,23 +49,28 @@ def recommend(
 
 
 def record_read(
-    reader: object, article: Model | str, *, at: datetime | None = None, finished: bool = False
+    reader: object,
+    article: Model | str,
+    *,
+    at: datetime | None = None,
+    finished: bool = False,
+    from_box: bool = False,
 ) -> None:
-    """Log a read that no page view shows. For a request, its consent decides what is kept."""
-    ref, now = Ref.of(as_article(article)), clock.now()
-    if request := _as_request(reader):
-        visitor = Visitor.of(request)
-        if visitor.consent == "none":
-            return
-        reader_id: int | None = visitor.logged_id()
-    else:
-        reader_id = known_reader_id(reader)
-    if reader_id is None:
-        raise ValueError("The reader is anonymous. Pass the request instead.")
+    """Log a read that no page view shows. For a request, its consent decides what is kept.
+
+    Set `from_box` if the reader followed one of our recommendations, so that it teaches us nothing.
+    """
+    article_id, now = Ref.of(as_article(article)).id, clock.now()
     # A read dated ahead would never fade or expire.
     when = now if at is None else min(now, clock.seconds(at))
     depth = Depth.FINISHED if finished else Depth.READ
-    Read.objects.record([(reader_id, ref.id, when, when, int(depth))])
+    if request := _as_request(reader):
+        if (visitor := Visitor.of(request)).consent != "none":
+            Read.objects.record([visitor.read_of(article_id, when, depth, from_box=from_box)])
+    elif (known := known_reader_id(reader)) is not None:
+        Read.objects.record([NewRead(known, article_id, when, when, depth, from_box=from_box)])
+    else:
+        raise ValueError("The reader is anonymous. Pass the request instead.")
 
 
 def forget(reader: object) -> int:

@@ -119,3 +119,24 @@ def call(client, endpoint, payload, **headers):
 
 def headlines(markup):
     return re.findall(r'class="recsim-link"[^>]*>([^<]*)<', markup)
+
+
+def simulated_log(start, visits, *, articles=48, sections=6, seed=0):
+    """Rows of (reader, article, time), over six hours. A visit keeps to one section.
+
+    An article's section is its number modulo `sections`. Readers come back, so they have histories.
+    """
+    chance, rows = random.Random(seed), []
+    for _ in range(visits):
+        who, at = f"r{chance.randrange(visits // 2)}", start + chance.randrange(6 * 3600)
+        options = range(chance.randrange(sections), articles, sections)
+        for article in chance.sample(options, 3):
+            rows.append((who, article, at := at + chance.randint(5, 200)))
+    return sorted(rows, key=lambda row: row[2])
+
+
+def write_log(path, rows):
+    path.write_text(
+        "\n".join(",".join(map(str, row)) for row in [("reader", "article", "time"), *rows])
+    )
+    return path

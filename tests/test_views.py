@@ -120,7 +120,7 @@ def test_a_repeated_beacon_counts_once(payload, stories):
     for clicked in ("", stories[2].get_absolute_url(), ""):
         sent = {**payload, "finished": True, "seen": [{**seen, "clicked": clicked}]}
         assert call(browser(), "beacon", sent).status_code == 204
-    assert Read.objects.get().depth == Depth.FINISHED
+    assert Read.objects.get(article=Ref.of(stories[0]).id).depth == Depth.FINISHED
     assert list(BoxView.objects.values_list("placement", "strategy", "article", "clicked")) == [
         ("foot", "blend", Ref.of(stories[0]).id, Ref.of(stories[2]).id)
     ]

@@ -9,7 +9,7 @@ from django_recsim.models import Read, RowKind
 
 def build(lease: Lease) -> str:
     window = Read.objects.active_since(clock.now() - conf.window_seconds())
-    reads = Reads(*window.scan("reader", "article", "last_at")[1:])
+    reads = Reads.of(*window.filter(from_box=0).scan("reader", "article", "last_at")[1:])
     lease.progress(f"comparing {len(reads):,} reads")
     rows = ((article, near.pack()) for article, near in cosine_neighbours(reads))
     written = lease.write_aside(RowKind.COSINE, rows)

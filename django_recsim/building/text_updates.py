@@ -20,7 +20,8 @@ from django_recsim.engine.neighbours import Neighbours
 from django_recsim.engine.text.nearest import Space
 from django_recsim.engine.text.options import TextOptions
 from django_recsim.engine.text.vectors import Vectors, transform
-from django_recsim.models import Article, Job, Row, RowKind, sql
+from django_recsim.models import Article, Row, RowKind, sql
+from django_recsim.models.builds import published_generation
 
 MOST_PER_UPDATE = 500
 # An article is compared with the newest and the lately changed, and with the champions of its
@@ -30,7 +31,7 @@ TELLING_TERMS = 30
 
 
 def fold_in(lease: Lease) -> None:
-    generation = Job.objects.filter(name="text").values_list("generation", flat=True).first() or 0
+    generation = published_generation("text")
     if not (stored := Row.objects.read(generation, RowKind.TEXT_HEAD, [0])):
         return
     head = Head.unpack(stored[0])

@@ -11,12 +11,13 @@ from django_recsim import clock, conf
 from django_recsim.building.leases import Lease
 from django_recsim.engine import packing
 from django_recsim.engine.arrays import Ints
-from django_recsim.engine.reads import NO_READS, Reads
-from django_recsim.engine.snapshot import Filing, Shelf
+from django_recsim.engine.reads import Reads
+from django_recsim.engine.snapshot import NEWEST_ON_SHELF, Shelf
 from django_recsim.engine.trends import TRAIL_SECONDS, Heat, Links, State, update
 from django_recsim.models import Article, Read, Row, RowKind, sql
+from django_recsim.models.catalogue import listing
+from django_recsim.models.reads import WEIGHED, weigh
 
-NEWEST_ON_SHELF = 500
 READS_PER_STEP = 200_000
 # Ids commit out of order. One that is this late is missed until trends are next started afresh.
 LATE_SECONDS = 300
@@ -50,10 +51,9 @@ def advance(lease: Lease, *, afresh: bool) -> int:
         return _start(lease)  # After an import or a long stop.
 
     now = clock.now()
-    columns = recent.scan("reader", "article", "at")
-    ids, *new = columns[:, ~np.isin(columns[0], counted.ids)]
-    reads = Reads(*new)
-    earlier = _earlier(reads, counted)
+    ids, *columns = recent.scan(*WEIGHED)
+    is_new = ~np.isin(ids, counted.ids)
+    ids, (reads, earlier) = ids[is_new], _with_earlier(np.stack(columns)[:, is_new], counted)
     touched = np.unique((reads + earlier).article).tolist()
     rows = Row.objects.read(lease.generation, RowKind.LINKS, touched)
     links = {article: Links.unpack(data) for article, data in rows.items()}
@@ -73,8 +73,7 @@ def _start(lease: Lease) -> int:
     now = clock.now()
     top = Read.objects.order_by("-id").values_list("id", flat=True).first() or 0
     window = Read.objects.active_since(now - conf.window_seconds())
-    ids, *columns = window.scan("reader", "article", "at")
-    reads, state = Reads(*columns), State(now)
+    (reads, [ids]), state = window.weighed(), State(now)
     # Each step takes whole readers, so none needs the reads of another.
     steps = 1 + len(reads) // READS_PER_STEP
     step_of = (reads.reader >> 2) % steps
@@ -92,17 +91,21 @@ def _start(lease: Lease) -> int:
     return len(reads)
 
 
-def _earlier(reads: Reads, counted: Counted) -> Reads:
-    """The counted reads that `reads` may pair with."""
-    earlier = NO_READS
-    since = int(reads.at.min(initial=clock.now())) - TRAIL_SECONDS
-    for readers in sql.batches(np.unique(reads.reader).tolist()):
-        theirs = Read.objects.filter(reader__in=readers, at__gte=since)
-        rows = np.array(theirs.values_list("id", "reader", "article", "at"), np.int64)
-        rows = rows.reshape(-1, 4)
-        rows = rows[(rows[:, 0] <= counted.floor) | np.isin(rows[:, 0], counted.ids)]
-        earlier += Reads(*rows[np.argsort(rows[:, 0]), 1:].T)
-    return earlier
+def _with_earlier(new: Ints, counted: Counted) -> tuple[Reads, Reads]:
+    """The `new` reads, weighed, and the counted reads that they may pair with."""
+    reader, _, at, crowd, _ = new
+    since = int(at.min(initial=clock.now())) - TRAIL_SECONDS
+    recent = Read.objects.filter(at__gte=since).values_list("id", *WEIGHED)
+    found: set[tuple[int, ...]] = set()
+    # A read's weight also depends on how many from its network came before it.
+    for field, values in {"reader": reader, "crowd": crowd[crowd != 0]}.items():
+        for batch in sql.batches(np.unique(values).tolist()):
+            found.update(recent.filter(**{f"{field}__in": batch}))
+    rows = np.array(sorted(found), np.int64).reshape(-1, 1 + len(WEIGHED))
+    old = rows[(rows[:, 0] <= counted.floor) | np.isin(rows[:, 0], counted.ids), 1:].T
+    both = weigh(*np.concatenate([old, new], axis=1))
+    earlier = both[: old.shape[1]]
+    return both[old.shape[1] :], earlier[np.isin(earlier.reader, reader)]
 
 
 def _heads(state: State, counted: Counted) -> Iterator[tuple[RowKind, bytes]]:
@@ -113,9 +116,8 @@ def _heads(state: State, counted: Counted) -> Iterator[tuple[RowKind, bytes]]:
 
 
 def _shelf(state: State) -> Shelf:
-    listed = Article.objects.filter(listed=True).values_list("id", "published", *Filing._fields)
-    rows = list(listed.order_by("-published")[:NEWEST_ON_SHELF])
-    for hot in sql.batches(state.heat.articles.tolist()):
-        rows += listed.filter(id__in=hot)
-    entries = {id_: (published, Filing(*filing)) for id_, published, *filing in rows}
-    return Shelf.of(state.at, state.heat, entries)
+    listed = Article.objects.filter(listed=True)
+    hot = (listed.filter(id__in=batch) for batch in sql.batches(state.heat.articles.tolist()))
+    return Shelf.of(
+        state.at, state.heat, listing(listed.order_by("-published")[:NEWEST_ON_SHELF], *hot)
+    )

@@ -53,7 +53,7 @@ class Targeting:
         _id, reader, article, last_at, depth = Read.objects.scan(
             "reader", "article", "last_at", "depth"
         )
-        reads = Reads(reader, article, last_at)
+        reads = Reads.of(reader, article, last_at)
         feeding = last_at >= clock.now() - conf.window_seconds()
         feeding &= ~np.isin(article, ints(self._sensitive))
         already = NO_READS if include_all else reads[depth != Depth.WALLED]

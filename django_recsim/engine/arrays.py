@@ -30,6 +30,11 @@ def run_starts(values: NDArray[Any]) -> Ints:
     return np.flatnonzero(first)
 
 
+def run_numbers(starts: Ints, size: int) -> Ints:
+    """For each of `size` values, which of the runs that begin at `starts` it is in."""
+    return np.arange(len(starts)).repeat(np.diff(starts, append=size))
+
+
 def best_per_group(groups: NDArray[Any], scores: NDArray[Any], count: int) -> Ints:
     """Positions of each group's `count` highest scores, by group and then best first.
 
@@ -37,5 +42,5 @@ def best_per_group(groups: NDArray[Any], scores: NDArray[Any], count: int) -> In
     """
     order = np.lexsort((-scores, groups))
     starts = run_starts(groups[order])
-    place = np.arange(len(order)) - np.repeat(starts, np.diff(starts, append=len(order)))
+    place = np.arange(len(order)) - starts[run_numbers(starts, len(order))]
     return order[place < count]

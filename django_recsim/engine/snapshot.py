@@ -9,10 +9,13 @@ import numpy as np
 
 from django_recsim.engine import packing
 from django_recsim.engine.arrays import Flags, Floats, Ints, ints, locate
+from django_recsim.engine.blend.weights import Weights
 from django_recsim.engine.neighbours import Neighbours
-from django_recsim.engine.trends import HEAT_HALF_LIVES, HOUR, READERS, Heat, Links
+from django_recsim.engine.trends import ALL, HEAT_HALF_LIVES, HOUR, READERS, Heat, Links
 
 MOST_HISTORY = 50
+NEWEST_ON_SHELF = 500
+NEWCOMER_SECONDS = 24 * HOUR
 
 
 class Filing(NamedTuple):
@@ -21,6 +24,34 @@ class Filing(NamedTuple):
     language: str = ""
     site: str = ""
     section: str = ""
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Articles in id order, with publication times (0 for none) and places in `filings`."""
+
+    articles: Ints
+    published: Ints
+    filing: Ints
+    filings: list[Filing]
+
+    @classmethod
+    def of(cls, entries: Mapping[int, tuple[int, Filing]]) -> Self:
+        ordered = sorted(entries)
+        numbers: dict[Filing, int] = {}
+        filing = ints(numbers.setdefault(entries[key][1], len(numbers)) for key in ordered)
+        return cls(ints(ordered), ints(entries[key][0] for key in ordered), filing, list(numbers))
+
+
+class Known(NamedTuple):
+    """What the shelf says of some articles: all 0 for one that is not on it."""
+
+    heat: Floats
+    published: Ints
+    section: Ints
+
+    def at(self, places: Ints) -> "Known":
+        return Known(self.heat.take(places, axis=0), self.published[places], self.section[places])
 
 
 @dataclass(frozen=True)
@@ -35,23 +66,37 @@ class Shelf:
     filings: list[Filing]
 
     @classmethod
-    def of(cls, at: int, heat: Heat, entries: Mapping[int, tuple[int, Filing]]) -> Self:
-        """`entries` gives each article's publication time and filing."""
-        ordered = sorted(entries)
-        numbers: dict[Filing, int] = {}
-        filing = ints(numbers.setdefault(entries[key][1], len(numbers)) for key in ordered)
-        published = ints(entries[key][0] for key in ordered)
-        articles = ints(ordered)
-        return cls(at, articles, _rows_of(heat, articles), published, filing, list(numbers))
+    def of(cls, at: int, heat: Heat, listing: Listing, which: Flags | slice = slice(None)) -> Self:
+        articles = listing.articles[which]
+        rows = np.zeros((len(articles), len(HEAT_HALF_LIVES)), np.float32)
+        positions, found = locate(heat.articles, articles)
+        rows[found] = heat.counts[positions[found]]
+        published, filing = listing.published[which], listing.filing[which]
+        return cls(at, articles, rows, published, filing, listing.filings)
 
-    def heat_of(self, articles: Ints) -> Floats:
-        return _rows_of(Heat(self.articles, self.heat), articles)
+    def look_up(self, articles: Ints) -> Known:
+        positions, found = locate(self.articles, articles)
+        positions[~found] = len(self.articles)
+        return self._padded.at(positions)
+
+    @cached_property
+    def _padded(self) -> Known:
+        numbers = {"": 0}
+        sections = ints(numbers.setdefault(each.section, len(numbers)) for each in self.filings)
+        heat = np.pad(self.heat, ((0, 1), (0, 0)))
+        return Known(heat, np.append(self.published, 0), np.append(sections[self.filing], 0))
+
+    @cached_property
+    def newcomers(self) -> Ints:
+        """Positions of the articles that are just out, and that nobody has read."""
+        new = self.published > self.at - NEWCOMER_SECONDS
+        return np.flatnonzero(new & (self.heat[:, READERS] == 0))
 
     @cached_property
     def pace(self) -> Floats:
         """Reads an hour just now. The shortest half-life is left out as too jumpy."""
-        rates = self.heat[:, 1:READERS] * (np.log(2) * HOUR / HEAT_HALF_LIVES[1:READERS])
-        return np.asarray(rates.mean(axis=1))
+        rates = self.heat[:, ALL] * (np.log(2) * HOUR / HEAT_HALF_LIVES[ALL])
+        return np.asarray(rates[:, 1:].mean(axis=1))
 
     @cached_property
     def by_pace(self) -> Ints:
@@ -60,8 +105,10 @@ class Shelf:
     @cached_property
     def league_tables(self) -> list[Ints]:
         """Positions from the top down, by each kind of heat and by date."""
-        columns = [*self.heat.T[:READERS], self.published]
-        return [np.argsort(-column, kind="stable") for column in columns]
+        heat = self.heat.T[:READERS].astype(np.float32).view(np.int32)  # Orders like the floats.
+        # With the position in the low bits, a plain sort is stable, and many times faster.
+        keys = -np.vstack([heat, self.published]) << 24 | np.arange(len(self.articles))
+        return [row[row < 0] & (1 << 24) - 1 for row in np.sort(keys)]
 
     def pack(self) -> bytes:
         return packing.pack(
@@ -80,13 +127,6 @@ class Shelf:
         return cls(at=at, filings=[Filing(*row) for row in filings], **arrays)
 
 
-def _rows_of(heat: Heat, articles: Ints) -> Floats:
-    positions, found = locate(heat.articles, articles)
-    rows = np.zeros((len(articles), len(HEAT_HALF_LIVES)), np.float32)
-    rows[found] = heat.counts[positions[found]]
-    return rows
-
-
 @dataclass(frozen=True)
 class Snapshot:
     """The mappings need only hold the articles of the history being ranked for."""
@@ -97,6 +137,8 @@ class Snapshot:
     text: Mapping[int, Neighbours] = field(default_factory=dict)
     # Which of the shelf's articles this box may use, so that filters come before the cut.
     allowed: Flags | None = None
+    # What the site has learned, if anything yet.
+    weights: Weights | None = None
 
     def leaders(self, table: Ints) -> Ints:
         return table if self.allowed is None else table[self.allowed[table]]
@@ -104,7 +146,9 @@ class Snapshot:
 
 class Past(NamedTuple):
     article: int
+    at: int
     finished: bool = False
+    walled: bool = False
 
 
 @dataclass(frozen=True)
@@ -118,3 +162,10 @@ class History:
     def articles(self) -> list[int]:
         current = [] if self.current is None else [self.current]
         return current + [past.article for past in self.earlier]
+
+    @cached_property
+    def taste(self) -> Floats:
+        """How much each earlier read says of the reader: the recent and the finished most."""
+        depth = ints(3 if past.finished else 1 for past in self.earlier)
+        weights = depth / (np.arange(len(depth)) + 3)
+        return np.asarray(weights / (weights.sum() or 1), np.float32)

@@ -6,29 +6,35 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from django_recsim.engine.arrays import Floats, Ints, best_per_group, ints, run_starts
-from django_recsim.engine.reads import NO_READS, Reads
+from django_recsim.engine.arrays import Flags, Floats, Ints, best_per_group, ints, run_starts
+from django_recsim.engine.reads import MIN_READERS, NO_READS, Reads
 
 HOUR = 3600
 NEVER = np.inf
 
-# Columns of `Heat.counts`, as half-lives. The last one counts readers.
-HEAT_HALF_LIVES = np.array([1 / 6, 1, 8, 100, NEVER]) * HOUR
-# Columns of `Links.counts`: opened soon after this article, opened soon before it, read by
-# the same reader, and the number of those readers.
-LINK_HALF_LIVES = np.array([0.5, 8, 200, 8, 8, 100, NEVER]) * HOUR
-NEXT, BEFORE, TOGETHER = slice(0, 3), slice(3, 4), slice(4, 6)
+# Columns of `Heat.counts`, as half-lives: all reads, reads that went on a visit rather than
+# starting one, and the number of readers.
+HEAT_HALF_LIVES = np.array([1 / 6, 1, 8, 100, 1 / 6, 1, 8, NEVER]) * HOUR
+ALL, ONWARD = slice(0, 4), slice(4, 7)
+# Columns of `Links.counts`: opened after this article in one visit, straight after it, before
+# it, on a later visit, by the same reader at any time, and the number of those readers.
+LINK_HALF_LIVES = np.array([0.5, 8, 200, 2, 8, 2, 1, 8, 100, NEVER]) * HOUR
+NEXT, STRAIGHT, BEFORE, LATER, TOGETHER = slice(0, 3), 3, 4, 5, slice(6, 9)
 # The columns of heat that fade like TOGETHER, which turn it into a cosine.
-TOGETHER_HEAT = slice(2, 4)
+TOGETHER_HEAT = slice(1, 4)
 READERS = -1
 
 VISIT = HOUR // 2
 # A read is paired with this many of its reader's earlier ones, if they are this recent.
-TRAIL = 8
+TRAIL = 12
 TRAIL_SECONDS = 7 * 24 * HOUR
-# These bound an update's cost by recent traffic, whatever the size of the archive.
+# These bound an update's cost by recent traffic, whatever the size of the archive. A list that
+# outgrows its bound is cut well below it, so that few updates have to choose.
 MOST_HOT = 5_000
-MOST_LINKS = 100
+MOST_LINKS = 160
+KEPT_AT_A_CUT = 0.8
+# An article's row and the low bits of another's id make one key to sort by.
+_ID_BITS = 40
 
 
 class Heat(NamedTuple):
@@ -72,31 +78,52 @@ class State:
 def fade(seconds: Ints | int, half_lives: Floats) -> Floats:
     """What is left of a count after `seconds`: a column for each half-life."""
     ages = np.maximum(seconds, 0)[..., None].astype(np.float32)
-    return np.exp2(ages * (-1 / half_lives).astype(np.float32))
+    # Stopping short of zero avoids subnormal numbers, on which processors crawl.
+    return np.exp2(np.maximum(ages * (-1 / half_lives).astype(np.float32), -40))
+
+
+def stacked(rows: list[Links], now: int) -> tuple[Ints, Ints, Floats]:
+    """Each entry of `rows`: the number of its row, its article, and its counts as of `now`."""
+    number = np.arange(len(rows)).repeat([len(row.articles) for row in rows])
+    left = fade(now - ints(row.at for row in rows), LINK_HALF_LIVES)
+    counts = np.concatenate([left[:0], *(row.counts for row in rows)])
+    counts *= left.take(number, axis=0)
+    return number, np.concatenate([ints(), *(row.articles for row in rows)]), _floored(counts)
+
+
+def cosines(together: Floats, heat: Floats, own_heat: Floats) -> Floats:
+    """From the TOGETHER columns of an article's links, and the heat at either end."""
+    # Off the shelf an article's heat is unknown, but it is at least that of the pair.
+    lengths = np.maximum(heat[:, TOGETHER_HEAT], together) * np.maximum(
+        own_heat[TOGETHER_HEAT], together
+    )
+    return np.asarray(together / (np.sqrt(lengths) + MIN_READERS))
 
 
 def update(state: State, reads: Reads, *, now: int, earlier: Reads = NO_READS) -> State:
     """Add new `reads`. `earlier` holds their readers' recent reads that are already counted."""
-    links = _add_links(state.links, *_pairs(reads, earlier, now), now)
-    return State(now, _add_heat(state, reads, now), {**state.links, **links})
-
-
-def _add_heat(state: State, reads: Reads, now: int) -> Heat:
-    old = state.heat.counts * fade(now - state.at, HEAT_HALF_LIVES)
-    articles, counts = _sum_by(
-        np.concatenate([state.heat.articles, reads.article]),
-        np.concatenate([old, fade(now - reads.at, HEAT_HALF_LIVES)]),
-    )
-    kept = np.sort(_strongest(np.zeros(len(articles), np.int64), counts, MOST_HOT))
-    return Heat(articles[kept], counts[kept])
-
-
-def _pairs(reads: Reads, earlier: Reads, now: int) -> tuple[Ints, Ints, Floats]:
-    """Both directions of each pair of one reader's reads in which either is new."""
     both = earlier + reads
     order = np.lexsort((both.at, both.reader))
     both, is_new = both[order], order >= len(earlier)
+    links = _add_links(state.links, *_pairs(both, is_new, now), now)
+    return State(now, _add_heat(state, both, is_new, now), {**state.links, **links})
 
+
+def _add_heat(state: State, both: Reads, is_new: Flags, now: int) -> Heat:
+    onward = np.zeros(len(both), np.bool_)
+    onward[1:] = (both.reader[1:] == both.reader[:-1]) & (np.diff(both.at) <= VISIT)
+    new = fade(now - both.at[is_new], HEAT_HALF_LIVES)
+    new[:, :READERS] *= both.weight[is_new, None]
+    new[:, ONWARD] *= onward[is_new, None]
+    old = _floored(state.heat.counts * fade(now - state.at, HEAT_HALF_LIVES))
+    articles = np.concatenate([state.heat.articles, both.article[is_new]])
+    first, counts = _sum_by(articles, np.concatenate([old, new]))
+    kept = _within_bound(np.zeros(len(first), np.int64), counts, MOST_HOT)
+    return Heat(articles[first[kept]], counts[kept])
+
+
+def _pairs(both: Reads, is_new: Flags, now: int) -> tuple[Ints, Ints, Floats]:
+    """Both directions of each pair of one reader's reads in which either is new."""
     firsts, seconds = [], []
     for lag in range(1, TRAIL + 1):
         paired = both.reader[lag:] == both.reader[:-lag]
@@ -104,41 +131,41 @@ def _pairs(reads: Reads, earlier: Reads, now: int) -> tuple[Ints, Ints, Floats]:
         paired &= both.at[lag:] - both.at[:-lag] <= TRAIL_SECONDS
         firsts.append(np.flatnonzero(paired))
         seconds.append(firsts[-1] + lag)
-    first, second = np.concatenate(firsts), np.concatenate(seconds)
+    origin, target = np.concatenate(firsts + seconds), np.concatenate(seconds + firsts)
+    # A link counts no more than its target's read, nor than the later of its two: a click in a
+    # box is no sign that two articles go together, but what the reader opens after it is.
+    weight = np.minimum(both.weight[target], both.weight[np.maximum(origin, target)])
+    origin, target, weight = origin[weight > 0], target[weight > 0], weight[weight > 0]
+    first, second = np.minimum(origin, target), np.maximum(origin, target)
 
-    closeness = (both.at[second] - both.at[first] <= VISIT) / (second - first)
-    forward = fade(now - both.at[second], LINK_HALF_LIVES) * closeness[:, None].astype(np.float32)
+    faded = fade(now - both.at, LINK_HALF_LIVES)
+    closeness = ((both.at[second] - both.at[first] <= VISIT) / (second - first)).astype(np.float32)
+    counts = faded.take(second, axis=0)
+    forward = origin < target
+    counts[:, NEXT] *= (closeness * forward)[:, None]
+    counts[:, STRAIGHT] *= (closeness == 1) & forward
+    counts[:, BEFORE] *= closeness * ~forward
+    counts[:, LATER] *= (closeness == 0) & forward
     # A pair fades with its older read, so it never outweighs either article's own heat.
-    forward[:, TOGETHER] = fade(now - both.at[first], LINK_HALF_LIVES[TOGETHER])
-    forward[:, READERS] = 1
-    backward = forward.copy()
-    forward[:, BEFORE] = backward[:, NEXT] = 0
-    return (
-        both.article[np.concatenate([first, second])],
-        both.article[np.concatenate([second, first])],
-        np.concatenate([forward, backward]),
-    )
+    counts[:, TOGETHER] = faded[first, TOGETHER]
+    counts[:, :READERS] *= weight[:, None]
+    return both.article[origin], both.article[target], counts
 
 
 def _add_links(
     links: Mapping[int, Links], origin: Ints, target: Ints, counts: Floats, now: int
 ) -> dict[int, Links]:
     origins, rows = np.unique(origin, return_inverse=True)
-    old = {row: links[article] for row, article in enumerate(origins.tolist()) if article in links}
-    if old:
-        sizes = [len(entry.articles) for entry in old.values()]
-        left = fade(now - ints(entry.at for entry in old.values()), LINK_HALF_LIVES)
-        faded = np.concatenate([entry.counts for entry in old.values()]) * left.repeat(sizes, 0)
-        rows = np.concatenate([rows, ints(old).repeat(sizes)])
-        target = np.concatenate([target, *(entry.articles for entry in old.values())])
-        counts = np.concatenate([counts, faded])
+    known = {row: links[key] for row, key in enumerate(origins.tolist()) if key in links}
+    number, old_target, old_counts = stacked(list(known.values()), now)
+    rows = np.concatenate([ints(known)[number], rows])
+    target = np.concatenate([old_target, target])
 
-    targets, columns = np.unique(target, return_inverse=True)
-    cells, counts = _sum_by(rows * len(targets) + columns, counts)
-    rows, columns = np.divmod(cells, max(1, len(targets)))
-    kept = _strongest(rows, counts, MOST_LINKS)
-    target, counts = targets[columns[kept]], counts[kept]
-    bounds = [*run_starts(rows[kept]).tolist(), len(kept)]
+    cells = rows << _ID_BITS | target & (1 << _ID_BITS) - 1
+    first, counts = _sum_by(cells, np.concatenate([old_counts, counts]))
+    kept = _within_bound(rows[first], counts, MOST_LINKS)
+    target, counts = target[first[kept]], counts.compress(kept, axis=0)
+    bounds = [*run_starts(rows[first[kept]]).tolist(), len(target)]
     # Copies, or one quiet article would keep a whole update's arrays alive.
     return {
         article: Links(now, target[start:end].copy(), counts[start:end].copy())
@@ -147,13 +174,29 @@ def _add_links(
 
 
 def _sum_by(keys: Ints, counts: Floats) -> tuple[Ints, Floats]:
-    order = np.argsort(keys, kind="stable")
+    """In key order: one position of each key, and the sum of its counts."""
+    order = np.argsort(keys, kind="stable")  # Quick when most of it is in order already.
     starts = run_starts(keys[order])
-    return keys[order[starts]], np.add.reduceat(counts[order], starts)
+    sums, sizes = counts.take(order[starts], axis=0), np.diff(starts, append=len(keys))
+    # Most keys come once, and reduceat is slow for each group.
+    repeated = sizes > 1
+    bounds = np.cumsum(sizes[repeated]) - sizes[repeated]
+    sums[repeated] = np.add.reduceat(counts.take(order[repeated.repeat(sizes)], axis=0), bounds)
+    return order[starts], sums
 
 
-def _strongest(rows: Ints, counts: Floats, most: int) -> Ints:
-    """Of each row (numbered from 0, in order), the entries with the best share of any column."""
-    fading = counts[:, :READERS]
-    totals = np.add.reduceat(fading, run_starts(rows))
-    return best_per_group(rows, (fading / (totals + 1)[rows]).max(axis=1), most)
+def _within_bound(rows: Ints, counts: Floats, most: int) -> Flags:
+    """Cut each row that is too long to the entries with the best share of any column."""
+    sizes = np.bincount(rows)
+    kept = sizes[rows] <= most
+    over = np.flatnonzero(~kept)
+    fading = counts[over, :READERS]
+    totals = np.add.reduceat(fading, run_starts(rows[over])).repeat(sizes[sizes > most], axis=0)
+    shares = (fading / (totals + 1)).max(axis=1)
+    kept[over[best_per_group(rows[over], shares, int(most * KEPT_AT_A_CUT))]] = True
+    return kept
+
+
+def _floored(counts: Floats) -> Floats:
+    counts *= counts > 1e-9
+    return counts

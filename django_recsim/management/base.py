@@ -1,11 +1,12 @@
-from typing import Any
+from typing import Any, Literal, TextIO, get_args
 
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management.base import BaseCommand, CommandError
+from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import OperationalError, ProgrammingError
 
 from django_recsim.building.leases import BusyError, LeaseLostError
 from django_recsim.models import Job, sql
+from django_recsim.tracking.log_files import DateOrder
 
 
 class RecsimCommand(BaseCommand):
@@ -28,3 +29,18 @@ class RecsimCommand(BaseCommand):
         if self.verbosity:
             self.stdout.write(message)
             self.stdout.flush()
+
+
+def opened(path: str, mode: Literal["r", "w"] = "r") -> TextIO:
+    encoding = "utf-8-sig" if mode == "r" else "utf-8"
+    try:
+        # Undecodable bytes are let through, so that a refusal can name their line.
+        return open(path, mode, encoding=encoding, errors="surrogateescape", newline="")
+    except OSError as error:
+        raise CommandError(f"Can't open {path}: {error.strerror}.") from error
+
+
+def add_date_order(parser: CommandParser) -> None:
+    parser.add_argument(
+        "--date-order", choices=get_args(DateOrder), help="How to read a date such as 01/02/2026."
+    )

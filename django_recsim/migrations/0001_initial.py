@@ -72,6 +72,7 @@ class Migration(migrations.Migration):
                 ),
                 ("reader", models.BigIntegerField(db_index=True)),
                 ("addresses", models.JSONField()),
+                ("network", models.BigIntegerField()),
                 ("at", models.BigIntegerField()),
                 (
                     "depth",
@@ -167,6 +168,8 @@ class Migration(migrations.Migration):
                         choices=[(0, "Opened"), (1, "Walled"), (2, "Read"), (3, "Finished")]
                     ),
                 ),
+                ("crowd", models.BigIntegerField(db_index=True)),
+                ("from_box", models.SmallIntegerField()),
             ],
             options={
                 "default_permissions": (),
@@ -198,6 +201,8 @@ class Migration(migrations.Migration):
                             (7, "Progress"),
                             (8, "Shelf"),
                             (9, "Shelf Version"),
+                            (10, "Weights"),
+                            (11, "Weights Version"),
                         ]
                     ),
                 ),

@@ -3,7 +3,15 @@
 from django_recsim.models.builds import Job, Row, RowKind
 from django_recsim.models.catalogue import Address, Article, QueryShape
 from django_recsim.models.embeddings import Embedding
-from django_recsim.models.reads import BoxView, Depth, DroppedReads, PendingView, Read, Salt
+from django_recsim.models.reads import (
+    BoxView,
+    Depth,
+    DroppedReads,
+    NewRead,
+    PendingView,
+    Read,
+    Salt,
+)
 
 __all__ = [
     "Address",
@@ -13,6 +21,7 @@ __all__ = [
     "DroppedReads",
     "Embedding",
     "Job",
+    "NewRead",
     "PendingView",
     "QueryShape",
     "Read",

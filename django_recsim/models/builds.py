@@ -29,6 +29,10 @@ class Job(models.Model):
         return self.name
 
 
+def published_generation(job: str) -> int:
+    return Job.objects.filter(name=job).values_list("generation", flat=True).first() or 0
+
+
 class RowKind(models.IntegerChoices):
     """What a row's bytes hold. Its item is an article's id, unless noted."""
 
@@ -41,6 +45,8 @@ class RowKind(models.IntegerChoices):
     PROGRESS = 7  # item 0: heat, and which reads are counted
     SHELF = 8  # item 0
     SHELF_VERSION = 9  # item 0
+    WEIGHTS = 10  # item 0
+    WEIGHTS_VERSION = 11  # item 0
 
 
 class RowManager(models.Manager["Row"]):
@@ -60,6 +66,14 @@ class RowManager(models.Manager["Row"]):
         with sql.connection().cursor() as cursor:
             cursor.execute(query, [*map(int, kinds), *items])
             return {(kind, item): bytes(data) for kind, item, data in cursor.fetchall()}
+
+    def select_published(self, job: str, kind: RowKind, item: str) -> str:
+        """SQL for the bytes of one row, so that they can come along with another query."""
+        return (
+            f"SELECT r.data FROM {Row._meta.db_table} r WHERE r.kind = {int(kind)} AND r.item = "
+            f"{item} AND r.generation = "
+            f"(SELECT j.generation FROM {Job._meta.db_table} j WHERE j.name = '{job}')"
+        )
 
     def read(self, generation: int, kind: RowKind, items: Sequence[int]) -> dict[int, bytes]:
         rows = self.filter(generation=generation, kind=kind).values_list("item", "data")

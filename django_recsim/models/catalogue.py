@@ -9,6 +9,7 @@ from typing import ClassVar
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from django_recsim.engine.snapshot import Filing, Listing
 from django_recsim.models import sql
 from django_recsim.sources.addresses import Location
 from django_recsim.sources.refs import Ref
@@ -44,6 +45,11 @@ class Article(models.Model):
     @property
     def ref(self) -> Ref:
         return Ref(self.source, self.key)
+
+
+def listing(*querysets: models.QuerySet[Article]) -> Listing:
+    rows = chain(*(each.values_list("id", "published", *Filing._fields) for each in querysets))
+    return Listing.of({id_: (published, Filing(*filing)) for id_, published, *filing in rows})
 
 
 class QueryShape(models.Model):

@@ -2,16 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from django.db import models
 
+from django_recsim.engine import influence
 from django_recsim.engine.arrays import Ints, ints
 from django_recsim.engine.reads import Reads
 from django_recsim.models import sql
 
 CHUNK = 50_000
+WEIGHED = ("reader", "article", "at", "crowd", "from_box")
+
+
+def weigh(reader: Ints, article: Ints, at: Ints, crowd: Ints, from_box: Ints) -> Reads:
+    return Reads(reader, article, at, influence.weights(reader, at, crowd, from_box))
 
 
 class Depth(models.IntegerChoices):
@@ -23,25 +29,39 @@ class Depth(models.IntegerChoices):
     FINISHED = 3
 
 
+class NewRead(NamedTuple):
+    reader: int
+    article: int
+    at: int
+    last_at: int
+    depth: int
+    crowd: int = 0
+    from_box: int = 0
+
+
 class ReadQuerySet(models.QuerySet["Read"]):
-    def record(self, rows: Sequence[tuple[int, int, int, int, int]] | Ints) -> None:
-        """Store rows of (reader, article, at, last_at, depth). Doing so twice changes nothing."""
+    def record(self, rows: Sequence[NewRead] | Ints) -> None:
+        """Store rows with the columns of `NewRead`. Doing so twice changes nothing."""
         merges: dict[str, sql.Merge | None] = {
             "reader": None,
             "article": None,
             "at": "least",
             "last_at": "greatest",
             "depth": "greatest",
+            "crowd": "old",
+            "from_box": "greatest",
         }
-        sql.upsert(Read, merges, rows)
+        sql.upsert(Read, merges, np.asarray(rows, np.int64))
 
     def scan(self, *fields: str) -> Ints:
         """Many rows, as an array for `id` and for each of `fields`, in id order."""
         width = 1 + len(fields)
         return np.concatenate([ints(), *self._chunks(fields)]).reshape(-1, width).T
 
-    def as_reads(self) -> Reads:
-        return Reads(*self.scan("reader", "article", "at")[1:])
+    def weighed(self, *fields: str) -> tuple[Reads, Ints]:
+        """As the trends count them, with an array for `id` and for each of `fields`."""
+        ids, *columns = self.scan(*WEIGHED, *fields)
+        return weigh(*columns[: len(WEIGHED)]), np.stack([ids, *columns[len(WEIGHED) :]])
 
     def active_since(self, moment: int) -> "ReadQuerySet":
         # The sum hides the index, with which every chunk of a scan would sort the whole range.
@@ -64,6 +84,9 @@ class Read(models.Model):
     at = models.BigIntegerField()
     last_at = models.BigIntegerField(db_index=True)
     depth = models.SmallIntegerField(choices=Depth)
+    # Shared by one day's anonymous reads of this article from one network, and 0 for others.
+    crowd = models.BigIntegerField(db_index=True)
+    from_box = models.SmallIntegerField()  # 1 if the reader came by a click in our own box
 
     objects = ReadQuerySet.as_manager()
 
@@ -82,6 +105,7 @@ class PendingView(models.Model):
 
     reader = models.BigIntegerField(db_index=True)
     addresses = models.JSONField()
+    network = models.BigIntegerField()
     at = models.BigIntegerField()
     depth = models.SmallIntegerField(choices=Depth)
 

@@ -11,7 +11,7 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Model, QuerySet
 
 T = TypeVar("T")
-Merge = Literal["new", "least", "greatest", "sum"]
+Merge = Literal["old", "new", "least", "greatest", "sum"]
 
 # Keeps a statement within every database's limit on parameters, and SQLite's one write lock
 # free for page views.
@@ -87,6 +87,7 @@ def upsert(
         column = quote(name)
         old, new = f"{table}.{column}", f"VALUES({column})" if mysql else f"EXCLUDED.{column}"
         merged = {
+            "old": old,
             "new": new,
             "least": f"{least}({old}, {new})",
             "greatest": f"{greatest}({old}, {new})",
@@ -127,7 +128,13 @@ def select_in(query: str, ids: Sequence[int]) -> list[Any]:
     return rows
 
 
-def rows_by_id(model: type[Model], columns: Sequence[str], ids: Sequence[int]) -> list[Any]:
-    """`values_list("id", *columns)` for `ids`, without the ORM's cost on the path of every box."""
+def rows_by_id(
+    model: type[Model], columns: Sequence[str], ids: Sequence[int], subquery: str = ""
+) -> list[Any]:
+    """`values_list("id", *columns)` for `ids`, without the ORM's cost on the path of every box.
+
+    A `subquery` adds a last column, and may call the row `own`.
+    """
     names = ", ".join(map(connection().ops.quote_name, ("id", *columns)))
-    return select_in(f"SELECT {names} FROM {model._meta.db_table} WHERE id", ids)
+    names += f", ({subquery})" if subquery else ""
+    return select_in(f"SELECT {names} FROM {model._meta.db_table} own WHERE id", ids)

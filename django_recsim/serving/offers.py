@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from heapq import merge
 from typing import Any, NamedTuple
 
-from django.db.models import Model, QuerySet
+from django.db.models import Model, Q, QuerySet
 
-from django_recsim.eligibility.scope import Scope
 from django_recsim.engine.ranking import Ranking, Why
+from django_recsim.engine.scope import Scope
 from django_recsim.models import Article
 from django_recsim.sources import ArticleSource, configured, facts
 from django_recsim.sources.refs import Ref
@@ -20,7 +20,7 @@ class Offer(NamedTuple):
 
     id: int
     score: float = 0.0
-    why: Why = Why.NEW
+    why: Why = Why.OTHER
     article: Model | None = None
 
 
@@ -30,7 +30,7 @@ def ranked(ranking: Ranking) -> Iterator[Offer]:
 
 
 def latest_catalogued(scope: Scope) -> Iterator[Offer]:
-    listed = Article.objects.filter(scope.narrowing(), listed=True)
+    listed = Article.objects.filter(_narrowing(scope), listed=True)
     yield from map(
         Offer, _paged(listed.order_by("-published", "-revision").values_list("id", flat=True))
     )
@@ -42,6 +42,20 @@ def latest_at_source() -> Iterator[Offer]:
         *map(_dated, configured.sources().values()), key=lambda row: -row[0]
     ):
         yield Offer(id_, article=article)
+
+
+def _narrowing(scope: Scope) -> Q:
+    """It may let through more than the scope admits."""
+    limits = Q()
+    if scope.language:
+        limits &= Q(language="") | Q(language__startswith=scope.language.partition("-")[0])
+    if scope.sites:
+        limits &= Q(site__in=["", *scope.sites])
+    if scope.section:
+        limits &= Q(section=scope.section)
+    if scope.oldest is not None:
+        limits &= Q(published__gte=scope.oldest)
+    return limits
 
 
 def _dated(source: ArticleSource) -> Iterator[tuple[int, int, Model]]:

@@ -9,9 +9,8 @@ from django.http import HttpRequest
 from django.utils import translation
 
 from django_recsim import clock, conf
-from django_recsim.eligibility.scope import Scope
 from django_recsim.eligibility.visibility import visible
-from django_recsim.engine import ranking
+from django_recsim.engine.scope import Scope
 from django_recsim.engine.snapshot import Filing
 from django_recsim.models import RowKind
 from django_recsim.models.catalogue import find_ref
@@ -22,12 +21,12 @@ from django_recsim.sources.refs import Ref
 MOST_ENTRIES = 100
 MOST_EXCLUDED = 1_000
 
-# Each strategy's ranking, and the rows that it reads.
+# The rows that each strategy reads.
 STRATEGIES = {
-    "blend": (ranking.rank, [RowKind.LINKS, RowKind.COSINE, RowKind.TEXT]),
-    "similar": (ranking.similar, [RowKind.TEXT]),
-    "also_read": (ranking.also_read, [RowKind.LINKS, RowKind.COSINE]),
-    "trending": (ranking.trending, []),
+    "blend": [RowKind.LINKS, RowKind.TEXT],
+    "similar": [RowKind.TEXT],
+    "also_read": [RowKind.LINKS, RowKind.COSINE],
+    "trending": [],
 }
 
 

@@ -7,12 +7,12 @@ from django.http import HttpRequest
 
 from django_recsim import clock
 from django_recsim.eligibility.visibility import visible
-from django_recsim.models import Address, Article, PendingView, Read, sql
+from django_recsim.models import Address, Article, NewRead, PendingView, Read, sql
 from django_recsim.models.catalogue import first_match
 from django_recsim.sources.addresses import Location, request_sites
 from django_recsim.tracking import robots
 from django_recsim.tracking.pages import Page
-from django_recsim.tracking.visitors import Visitor
+from django_recsim.tracking.visitors import Visitor, crowd
 
 PENDING_SECONDS = 600
 # A hash's read is taken to be the view that earned a cookie only if it is this fresh.
@@ -47,9 +47,15 @@ class PageView:
         if earned_cookie:
             self._take_from_hash(reader, addresses, article)
         if article is None:
-            PendingView.objects.create(reader=reader, addresses=addresses, at=self.at, depth=depth)
+            PendingView.objects.create(
+                reader=reader,
+                addresses=addresses,
+                network=self.visitor.network(),
+                at=self.at,
+                depth=depth,
+            )
         else:
-            Read.objects.record([(reader, article, self.at, self.at, int(depth))])
+            Read.objects.record([self.visitor.read_of(article, self.at, depth)])
 
     def _take_from_hash(self, reader: int, addresses: list[int], article: int | None) -> None:
         """The middleware logged this view before there was a cookie."""
@@ -69,17 +75,23 @@ def settle_pending() -> None:
         addresses = list({address for view in views for address in view.addresses})
         articles = Address.objects.articles_at(addresses, listed_only=True)
         published = dict(sql.rows_by_id(Article, ["published"], list(articles.values())))
-        reads: dict[tuple[int, int], tuple[int, int, int]] = {}
+        reads: dict[tuple[int, int], NewRead] = {}
         done = []
         for view in views:
             article = first_match(view.addresses, articles)
             # Before an article came out, only its editors could see it.
             if article is not None and not view.at < published[article] <= now:
-                first, last, depth = reads.get((view.reader, article), (view.at, view.at, 0))
-                merged = min(first, view.at), max(last, view.at), max(depth, view.depth)
-                reads[view.reader, article] = merged
+                new = NewRead(
+                    view.reader, article, view.at, view.at, 0, crowd(view.network, article)
+                )
+                old = reads.get((view.reader, article), new)
+                reads[view.reader, article] = old._replace(
+                    at=min(old.at, view.at),
+                    last_at=max(old.last_at, view.at),
+                    depth=max(old.depth, view.depth),
+                )
             if article is not None or view.at < now - PENDING_SECONDS:
                 done.append(view.pk)
         with sql.atomic():
             PendingView.objects.filter(pk__in=done).delete()
-            Read.objects.record([(*key, *rest) for key, rest in reads.items()])
+            Read.objects.record(list(reads.values()))

@@ -4,14 +4,15 @@ import re
 import secrets
 from dataclasses import dataclass, field
 from functools import lru_cache
+from ipaddress import ip_network
 from typing import Self, get_args
 
 from django.core.exceptions import ImproperlyConfigured
 from django.http import HttpRequest, HttpResponseBase
 
 from django_recsim import clock, conf
-from django_recsim.engine.ids import ReaderKind, reader_id
-from django_recsim.models import Salt
+from django_recsim.engine.ids import ReaderKind, digest, reader_id
+from django_recsim.models import Depth, NewRead, Salt
 from django_recsim.sources import Consent, configured
 from django_recsim.sources.refs import key_id
 
@@ -24,7 +25,8 @@ class Visitor:
     consent: Consent
     account: int | None
     cookie: str | None = field(repr=False)
-    address_and_browser: str = field(repr=False)
+    address: str = field(repr=False)
+    browser: str = field(repr=False)
 
     @classmethod
     def of(cls, request: HttpRequest) -> Self:
@@ -39,7 +41,8 @@ class Visitor:
             consent,
             None if key in (None, "") else key_id(key),
             cookie if _COOKIE_VALUE.fullmatch(cookie) else None,
-            address_and_browser(request),
+            policy.get_address(request),
+            request.META.get("HTTP_USER_AGENT", ""),
         )
 
     @property
@@ -58,16 +61,32 @@ class Visitor:
         return self.consent == "history" and self.account is None
 
     def hash_id(self) -> int:
-        salt = _salt(clock.now() // conf.DAY)
-        return reader_id(ReaderKind.DAILY_HASH, salt, self.address_and_browser)
+        return reader_id(ReaderKind.DAILY_HASH, _todays_salt(), self.address, self.browser)
+
+    def network(self) -> int:
+        """Today's name for the block of addresses that one person could use; 0 for an account.
+
+        Browsers and cookies cost nothing to invent. Accounts do, and an office has many real ones.
+        """
+        if self.account is not None:
+            return 0
+        try:
+            block = ip_network((self.address, 48 if ":" in self.address else 24), strict=False)
+        except ValueError:
+            return digest(_todays_salt(), self.address)
+        return digest(_todays_salt(), str(block))
 
     def logged_id(self) -> int:
         return self.hash_id() if self.personal_id is None else self.personal_id
 
+    def read_of(self, article: int, at: int, depth: Depth, *, from_box: bool = False) -> NewRead:
+        among = crowd(self.network(), article)
+        return NewRead(self.logged_id(), article, at, at, depth, among, from_box)
 
-def address_and_browser(request: HttpRequest) -> str:
-    address = configured.reader_policy().get_address(request)
-    return f"{address} {request.META.get('HTTP_USER_AGENT', '')}"
+
+def crowd(network: int, article: int) -> int:
+    """By article, so that a stored read can't be tied to others from its network."""
+    return network and digest(str(network), str(article))
 
 
 def new_cookie() -> str:
@@ -87,6 +106,10 @@ def set_cookie(request: HttpRequest, response: HttpResponseBase, value: str) -> 
 
 def destroy_old_salts() -> None:
     Salt.objects.filter(day__lt=clock.now() // conf.DAY).delete()
+
+
+def _todays_salt() -> str:
+    return _salt(clock.now() // conf.DAY)
 
 
 @lru_cache(maxsize=1)

@@ -16,7 +16,7 @@ from django.views.decorators.http import require_POST
 from rest_framework.serializers import Serializer
 
 from django_recsim import faults
-from django_recsim.tracking.visitors import address_and_browser
+from django_recsim.sources import configured
 
 MOST_BYTES = 64 * 1024
 # For one address and browser, in each web process.
@@ -80,6 +80,9 @@ def _is_too_frequent(request: HttpRequest) -> bool:
     minute = int(time.time() // 60)
     if minute not in _calls:
         _calls.clear()
-    calls, caller = _calls.setdefault(minute, Counter()), hash(address_and_browser(request))
+    caller = hash(
+        (configured.reader_policy().get_address(request), request.headers.get("User-Agent"))
+    )
+    calls = _calls.setdefault(minute, Counter())
     calls[caller] += 1
     return calls[caller] > MOST_CALLS_A_MINUTE

@@ -40,7 +40,7 @@ def view(request: HttpRequest, sent: dict[str, Any]) -> HttpResponse:
 
 @endpoint(BeaconPayload)
 def beacon(request: HttpRequest, sent: dict[str, Any]) -> HttpResponse:
-    """As the reader leaves: whether they finished, and which boxes they saw and clicked."""
+    """On a click, and on leaving: whether the reader finished, and the boxes seen and clicked."""
     if robots.is_automatic(request) or (visitor := Visitor.of(request)).consent == "none":
         return HttpResponse(status=204)
     page = _page(sent["page"], [seen["box"] for seen in sent["seen"]])
@@ -52,6 +52,7 @@ def beacon(request: HttpRequest, sent: dict[str, Any]) -> HttpResponse:
         ticket: Ticket = seen["box"]
         record = partial(
             box_views.record,
+            visitor,
             digest(seen["id"]),
             ticket.placement,
             ticket.question["strategy"],

@@ -8,9 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from django_recsim.engine import cosine, strength, trends
+from django_recsim.engine import cosine, influence, strength, trends
 from django_recsim.engine.arrays import ints
+from django_recsim.engine.blend import learning
+from django_recsim.engine.blend.weights import Weights
 from django_recsim.engine.reads import NO_READS, Reads
+from django_recsim.engine.replay.windows import NumberedReads, WindowCosine
 from django_recsim.engine.trends import Links, State, update
 
 NOW = 1_800_000_000
@@ -23,7 +26,7 @@ def logs(readers, articles):
 
 def as_reads(log):
     ordered = sorted(log, key=log.get)
-    return Reads(
+    return Reads.of(
         ints(r for r, _ in ordered), ints(a for _, a in ordered), ints(map(log.get, ordered))
     )
 
@@ -122,4 +125,56 @@ def test_update_leaves_its_input_as_it_was():
 
 def test_a_read_counts_half_after_each_half_life():
     state = update(State(), as_reads({(1, 1): NOW - 3600}), now=NOW)
-    assert list(state.heat.counts[0]) == pytest.approx([2**-6, 0.5, 2**-0.125, 2**-0.01, 1])
+    assert list(state.heat.counts[0]) == pytest.approx(
+        [2**-6, 0.5, 2**-0.125, 2**-0.01, 0, 0, 0, 1]
+    )
+
+
+@given(logs(6, 6), st.sampled_from([900, 3000, 10**9]))
+def test_a_moving_window_gives_the_strengths_of_the_reads_inside_it(log, seconds):
+    log = {(0, 0): NOW, (0, 1): NOW, **log}
+    numbered = NumberedReads(as_reads(log))
+    window = WindowCosine(numbered, seconds)
+    for tick in range(NOW - 7200, NOW, 300):
+        readers = readers_of(key for key, at in log.items() if tick - seconds <= at < tick)
+        expected = [sum(slow_cosine(readers, a, b) for b in (0, 1)) for a in numbered.articles[2:]]
+        assert list(window.strength(ints([0, 1]), tick)[2:]) == pytest.approx(expected, abs=1e-5)
+
+
+@given(st.lists(st.tuples(st.integers(0, 1), st.integers(0, 2), st.booleans()), max_size=150))
+def test_a_reads_weight_falls_with_those_before_it_from_its_reader_and_its_network(rows):
+    at = [NOW + 40 * place for place in range(len(rows))]
+    expected = []
+    for place, (reader, crowd, from_box) in enumerate(rows):
+        so_far = list(zip(rows[: place + 1], at, strict=False))
+        hourly = sum(row[0] == reader and when > at[place] - 3600 for row, when in so_far)
+        crowded = sum(row[1] == crowd != 0 and not row[2] for row, _ in so_far)
+        expected.append(not from_box and (min(1, 30 / hourly) * min(1, 5 / max(1, crowded))) ** 2)
+    reader, crowd, from_box = np.array(rows, np.int64).reshape(-1, 3).T
+    found = influence.weights(reader, ints(at), crowd, from_box)
+    assert list(found) == pytest.approx([float(each) for each in expected])
+
+
+def test_the_gradient_is_the_slope_of_the_loss():
+    chance = np.random.default_rng(0)
+    examples = learning.Examples(chance.normal(size=(5, 4, 3)), chance.normal(size=(5, 4)))
+    weights = Weights(*(chance.normal(size=shape) for shape in (3, (3, 2), 2, 2)))
+    for part, slopes in zip(weights, learning.gradient(weights, examples), strict=True):
+        for place in np.ndindex(part.shape):
+            before = learning.losses(weights, examples).mean()
+            part[place] += 1e-7
+            rise = learning.losses(weights, examples).mean() - before
+            assert slopes[place] == pytest.approx(rise / 1e-7, abs=1e-4)
+
+
+def test_few_examples_move_the_weights_less_than_many():
+    chance = np.random.default_rng(0)
+    features = chance.normal(size=(3000, 10, 4)).astype(np.float32)
+    features[:, 0, 0] += 1  # The article that was read tends to have more of the first feature.
+    examples = learning.Examples(features, np.zeros((3000, 10), np.float32))
+    few, many = (
+        learning.fit(examples[:count], lambda: None).correction(features).std()
+        for count in (10, 3000)
+    )
+    assert few < many / 2
+    assert many == pytest.approx(1, abs=0.15)

@@ -8,6 +8,7 @@ from urllib.request import Request, urlopen
 
 import pytest
 
+from django_recsim.conf import PERIODS
 from django_recsim.models import Job, Read
 from tests.live.services import (
     free_port,
@@ -28,7 +29,7 @@ SERVERS = {
 
 
 def all_jobs_have_run():
-    return Job.objects.filter(succeeded__gt=0).count() == 4
+    return Job.objects.filter(succeeded__gt=0).count() == len(PERIODS)
 
 
 @pytest.mark.parametrize("server", SERVERS)

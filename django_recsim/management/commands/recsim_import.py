@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from django_recsim import schedule
-from django_recsim.management.base import RecsimCommand
+from django_recsim.management.base import RecsimCommand, add_date_order, opened
 from django_recsim.tracking.importing import import_reads
 from django_recsim.tracking.log_files import DateOrder, read_log
 
@@ -19,11 +19,7 @@ class Command(RecsimCommand):
             help="Match the reader column to this field of the audience's model, such as email. "
             "Without it, readers are anonymous.",
         )
-        parser.add_argument(
-            "--date-order",
-            choices=["dmy", "mdy", "ymd"],
-            help="How to read a date such as 01/02/2026.",
-        )
+        add_date_order(parser)
 
     def handle(
         self,
@@ -33,12 +29,7 @@ class Command(RecsimCommand):
         date_order: DateOrder | None,
         **options: Any,
     ) -> None:
-        try:
-            # Undecodable bytes are let through, so that the refusal can name their line.
-            lines = open(file, encoding="utf-8-sig", errors="surrogateescape", newline="")  # noqa: SIM115
-        except OSError as error:
-            raise CommandError(f"Can't open {file}: {error.strerror}.") from error
-        with lines:
+        with opened(file) as lines:
             schedule.refresh_catalogue(self.report)
             try:
                 outcome = import_reads(read_log(lines, date_order), readers, self.report)

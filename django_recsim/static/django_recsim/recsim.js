@@ -70,15 +70,18 @@
     for (const box of boxes) {
       const clicked = (event) => {
         const link = event.target.closest("a[href]");
-        if (link && event.button < 2) see(box).clicked = link.href;
+        if (!link || event.button > 1) return;
+        see(box).clicked = link.href;
+        // At once, even if the link opens in a new tab: its read must not count as found unaided.
+        report();
       };
       box.addEventListener("click", clicked);
       box.addEventListener("auxclick", clicked);
     }
 
-    function leave() {
+    function report() {
       if (shownSince !== null) shownMs += performance.now() - shownSince;
-      shownSince = null;
+      shownSince = document.hidden ? null : performance.now();
       // A jump to the foot of the page passes the marker without ever showing it.
       reachedEnd ||= Boolean(last) && last.getBoundingClientRect().top < 0;
       const finished = counts && reachedEnd && shownMs >= READING_MS;
@@ -87,9 +90,9 @@
       lastSent = body;
     }
 
-    addEventListener("pagehide", leave);
+    addEventListener("pagehide", report);
     document.addEventListener("visibilitychange", () => {
-      if (document.hidden) leave();
+      if (document.hidden) report();
       else shownSince = performance.now();
     });
   }

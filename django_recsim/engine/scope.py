@@ -1,9 +1,9 @@
 """The language, site, section and age that a question is limited to."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-from django.db.models import Q
 
 from django_recsim.engine.arrays import Flags
 from django_recsim.engine.snapshot import Filing, Shelf
@@ -18,6 +18,11 @@ class Scope:
     section: str = ""
     oldest: int | None = None
 
+    @classmethod
+    def around(cls, filing: Filing) -> Self:
+        """That of a box under an article with this filing."""
+        return cls(filing.language, (filing.site,) if filing.site else ())
+
     def admits(self, filing: Filing, published: int) -> bool:
         return self._admits_filing(filing) and (self.oldest is None or published >= self.oldest)
 
@@ -28,19 +33,6 @@ class Scope:
             return None
         admitted = np.array(filings, np.bool_)[shelf.filing]
         return admitted if self.oldest is None else admitted & (shelf.published >= self.oldest)
-
-    def narrowing(self) -> Q:
-        """Narrows a search of the catalogue. It may let through more than `admits` does."""
-        limits = Q()
-        if self.language:
-            limits &= Q(language="") | Q(language__startswith=self.language.partition("-")[0])
-        if self.sites:
-            limits &= Q(site__in=["", *self.sites])
-        if self.section:
-            limits &= Q(section=self.section)
-        if self.oldest is not None:
-            limits &= Q(published__gte=self.oldest)
-        return limits
 
     def _admits_filing(self, filing: Filing) -> bool:
         return (

@@ -1,0 +1,48 @@
+"""The blend's ranking."""
+
+import numpy as np
+
+from django_recsim.engine.blend.features import describe
+from django_recsim.engine.blend.signals import FLOOR, gather
+from django_recsim.engine.ids import digest
+from django_recsim.engine.ranking import NO_RANKING, Ranking, Why
+from django_recsim.engine.snapshot import History, Snapshot
+
+# A smaller box has no slot to spare for a newcomer.
+SMALLEST_BOX_TO_SHARE = 3
+
+
+def rank(snapshot: Snapshot, history: History, slots: int = 0) -> Ranking:
+    """A score is the chance that the article is read next. `slots` is the size of the box."""
+    signals = gather(snapshot, history)
+    if not len(signals.articles):
+        return NO_RANKING
+    scores = signals.score
+    # The weights have only seen readers go on from an article.
+    if snapshot.weights and history.current is not None:
+        correction = snapshot.weights.correction(describe(signals, history))
+        scores = scores * np.exp(correction - correction.max())
+    order = np.argsort(-scores, kind="stable")
+    ranking = Ranking(signals.articles[order], scores[order] / scores.sum(), signals.why[order])
+    if SMALLEST_BOX_TO_SHARE <= slots < len(order):
+        return _with_a_newcomer(ranking, snapshot, history, slots - 1)
+    return ranking
+
+
+def _with_a_newcomer(ranking: Ranking, snapshot: Snapshot, history: History, slot: int) -> Ranking:
+    """Give `slot` to an article that nobody has read, since it can't earn one by its reads."""
+    new = snapshot.shelf.articles[snapshot.leaders(snapshot.shelf.newcomers)]
+    if len(new):
+        new = new[~np.isin(new, history.articles)]
+    if not len(new) or np.isin(new, ranking.articles[: slot + 1]).any():
+        return ranking
+    # A draw in proportion to the scores, fixed by the page so that it is the same for everyone.
+    is_ranked = ranking.articles == new[:, None]
+    luck = np.array([digest(str(history.current), str(each)) + 1 for each in new.tolist()]) / 2**63
+    winner = np.argmin(-np.log(luck) / (is_ranked @ ranking.scores + FLOOR))
+    why = ranking.why[is_ranked[winner]].max(initial=Why.OTHER)
+    others = [column[~is_ranked[winner]] for column in ranking]
+    entry = (new[winner], ranking.scores[slot], why)
+    return Ranking(
+        *(np.insert(column, slot, own) for column, own in zip(others, entry, strict=True))
+    )

@@ -1,0 +1,60 @@
+"""The published methods that the blend is scored beside, each at a few settings."""
+
+import numpy as np
+
+from django_recsim.engine import trends
+from django_recsim.engine.arrays import Floats, Ints
+from django_recsim.engine.replay.timeline import TICK, Timeline
+from django_recsim.engine.replay.windows import NumberedReads, WindowCosine
+from django_recsim.engine.snapshot import Snapshot
+from django_recsim.engine.trends import HEAT_HALF_LIVES, HOUR, LINK_HALF_LIVES
+
+PLACES = 10
+POPULARITY = "popularity"
+WINDOWS = (3 * HOUR, 24 * HOUR, 168 * HOUR)
+
+#: One query's list under each method and setting.
+Lists = dict[tuple[str, str], list[int]]
+
+
+class Cosines:
+    """Ask in time order."""
+
+    def __init__(self, timeline: Timeline) -> None:
+        self._timeline, self._log = timeline, NumberedReads(timeline.reads)
+        self._all_history = WindowCosine(self._log, int(timeline.reads.at[-1]))
+        self._windows = [WindowCosine(self._log, seconds) for seconds in WINDOWS]
+
+    def lists(self, query: int) -> Lists:
+        reads, read = self._timeline.reads, self._timeline.has_read(query)
+        tick, opened = (
+            int(reads.at[query]) // TICK * TICK,
+            reads.article[self._timeline.before(query)],
+        )
+        scores = {("all-history cosine", ""): self._all_history.strength(opened, tick)}
+        for window in self._windows:
+            scores["windowed cosine", _span(window.seconds)] = window.strength(opened[:1], tick)
+        return {key: _top(self._log.articles, each, read) for key, each in scores.items()}
+
+
+def from_trends(snapshot: Snapshot, current: int, read: set[int]) -> Lists:
+    shelf, lists = snapshot.shelf, {}
+    for half_life, heat in zip(HEAT_HALF_LIVES[trends.ALL], shelf.heat.T, strict=False):
+        lists[POPULARITY, f"half-life {_span(half_life)}"] = _top(shelf.articles, heat, read)
+    rows = [snapshot.links[current]] if current in snapshot.links else []
+    _, following, counts = trends.stacked(rows, shelf.at)
+    for half_life, moves in zip(LINK_HALF_LIVES[trends.NEXT], counts.T, strict=False):
+        lists["sequential rules", f"half-life {_span(half_life)}"] = _top(following, moves, read)
+    return lists
+
+
+def _top(articles: Ints, scores: Floats, read: set[int]) -> list[int]:
+    places, wanted = np.flatnonzero(scores > 0), PLACES + len(read)
+    if len(places) > wanted:
+        places = places[scores[places] >= np.partition(scores[places], -wanted)[-wanted]]
+    best = articles[places[np.argsort(-scores[places], kind="stable")[:wanted]]]
+    return [article for article in best.tolist() if article not in read][:PLACES]
+
+
+def _span(seconds: float) -> str:
+    return f"{seconds / 60:.0f} min" if seconds < HOUR else f"{seconds / HOUR:.0f} h"

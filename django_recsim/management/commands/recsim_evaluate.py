@@ -1,0 +1,53 @@
+import json
+from contextlib import ExitStack
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+
+from django_recsim.management.base import RecsimCommand, add_date_order, opened
+from django_recsim.reports import evaluation
+from django_recsim.tracking.log_files import read_log
+
+
+class Command(RecsimCommand):
+    help = "Replay the site's reads, or a log file, and score the blend beside other methods."
+    # A log file is scored on its own, and needs no sources.
+    requires_system_checks = ()
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", nargs="?", help="CSV with the columns reader, article, time.")
+        parser.add_argument(
+            "--queries", type=int, default=6_000, metavar="N", help="Score at most this many."
+        )
+        parser.add_argument("--lists", metavar="OUT.jsonl", help="Write the blend's lists here.")
+        add_date_order(parser)
+
+    def handle(self, *args: Any, file: str | None, queries: int, **options: Any) -> None:
+        if queries < 1:
+            raise CommandError("--queries must be 1 or more.")
+        with ExitStack() as files:
+            try:
+                if file:
+                    lines = files.enter_context(opened(file))
+                    subject = evaluation.log_file(read_log(lines, options["date_order"]))
+                else:
+                    subject = evaluation.site()
+                # Before the long part, so that a wrong path costs no wait.
+                out = (
+                    files.enter_context(opened(options["lists"], "w")) if options["lists"] else None
+                )
+                results = subject.evaluate(queries, self.report)
+            except ValueError as error:
+                raise CommandError(error) from error
+            if out:
+                out.writelines(json.dumps(line) + "\n" for line in subject.lists(results))
+
+        self.stdout.write(
+            f"\n{len(results.queries):,} of {results.available:,} queries, "
+            f"from the last quarter of {len(subject.timeline.reads):,} reads\n"
+            f"{'Method':28}{'HR@10':>7}{'MRR@10':>8}{'Coverage':>10}  Best setting"
+        )
+        for method, setting, hits, rank, coverage in results.scores:
+            self.stdout.write(
+                f"{method:28}{hits:7.3f}{rank:8.3f}{coverage:10.3f}  {setting}".rstrip()
+            )

@@ -1,0 +1,52 @@
+import pytest
+
+from django_recsim import clock
+from django_recsim.engine.blend import learning
+from django_recsim.models import Row, RowKind
+from django_recsim.shortcuts import record_read
+from tests.newsroom import ago, boxed, build, publish, run, simulated_log
+
+pytestmark = pytest.mark.django_db
+
+
+def site_read_by_section(visits, **how):
+    stories = [publish(f"Story{n}", section=f"S{n % 6}", days_ago=2) for n in range(48)]
+    for who, number, at in simulated_log(clock.now() - 7 * 3600, visits):
+        record_read(who, stories[number], at=clock.moment(at), **how)
+
+
+def own_section_in_a_box_with_no_other_evidence():
+    story = publish("Unheard-of", section="S1", days_ago=3)
+    run("recsim_build", "--due")
+    return sum(each.section == "S1" for each in boxed(story))
+
+
+def test_the_schedule_learns_a_signal_that_the_defaults_ignore():
+    site_read_by_section(400)
+    assert "adopted weights fitted on" in run("recsim_build", "--due")
+    assert own_section_in_a_box_with_no_other_evidence() == 5
+
+
+def test_a_site_with_few_reads_keeps_the_defaults():
+    site_read_by_section(100)
+    assert "too few reads to learn from" in build()
+    assert own_section_in_a_box_with_no_other_evidence() < 4
+
+
+def test_clicks_in_our_own_box_teach_nothing():
+    site_read_by_section(400, from_box=True)
+    assert "too few reads to learn from" in build()
+
+
+@pytest.mark.parametrize("spoil", [lambda weights: weights, lambda w: w._replace(linear=-w.linear)])
+def test_weights_that_are_no_better_on_later_reads_are_not_adopted(
+    monkeypatch, time_machine, spoil
+):
+    site_read_by_section(400)
+    build()
+    in_use = list(Row.objects.filter(kind=RowKind.WEIGHTS).values())
+    fit = learning.fit
+    monkeypatch.setattr(learning, "fit", lambda *arguments: spoil(fit(*arguments)))
+    time_machine.move_to(ago(days=-1))
+    assert "kept the current weights" in run("recsim_build", "--due")
+    assert list(Row.objects.filter(kind=RowKind.WEIGHTS).values()) == in_use != []
