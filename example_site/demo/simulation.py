@@ -1,25 +1,27 @@
 """Simulated reading. Each reader follows a few subjects, prefers the new, and sometimes strays."""
 
 import random
-import re
-from collections import defaultdict
 from collections.abc import Sequence
 from datetime import timedelta
 
 from django.utils import timezone
+from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 
 from django_recsim.shortcuts import record_read
 from example_site.news.models import Story
 
 DAYS = 14
 MOST_STORIES = 2_000
+RELATED = 6
 
 
 def simulate(readers: Sequence[object]) -> None:
     chance, now = random.Random(1), timezone.now()
     stories = list(Story.objects.live().prefetch_related("tags")[:MOST_STORIES])
+    if not stories:
+        return
     related = _related(stories)
-    for reader in readers if stories else ():
+    for reader in readers:
         followed = [each for story in chance.choices(stories, k=3) for each in related[story]]
         for _visit in range(chance.randint(1, 5)):
             at = now - timedelta(days=DAYS * chance.random() ** 2, minutes=15)
@@ -36,15 +38,12 @@ def simulate(readers: Sequence[object]) -> None:
 
 
 def _related(stories: list[Story]) -> dict[Story, list[Story]]:
-    """Stories that share a tag or, without tags, a name in the headline; once for each."""
-    subjects = {
-        story: [tag.name for tag in story.tags.all()] or re.findall(r"[A-Z]\w{3,}", story.title)
-        for story in stories
-    }
-    about = defaultdict(list)
-    for story, names in subjects.items():
-        for name in names:
-            about[name].append(story)
+    """The few stories that share most tags and words with each, the closer ones repeated."""
+    texts = [f"{' '.join(map(str, each.tags.all()))} {each.title} {each.body}" for each in stories]
+    words = HashingVectorizer(alternate_sign=False, norm=None).transform(texts)
+    vectors = TfidfTransformer(sublinear_tf=True).fit_transform(words)
+    closest = (vectors @ vectors.T).toarray().argsort()[:, -2 : -2 - RELATED : -1]
     return {
-        story: [each for name in names for each in about[name]] for story, names in subjects.items()
+        story: [stories[n] for place, n in enumerate(row) for _ in range(RELATED - place)]
+        for story, row in zip(stories, closest, strict=True)
     }

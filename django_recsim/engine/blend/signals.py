@@ -49,7 +49,7 @@ class Signals:
 def gather(snapshot: Snapshot, history: History) -> Signals:
     shelf, anchors = snapshot.shelf, history.articles
     on_page = history.current is not None
-    pull = np.append(1, HISTORY_SHARE * history.taste) if on_page else history.taste
+    pull = np.append(np.float32(1), HISTORY_SHARE * history.taste) if on_page else history.taste
 
     link_from, link_to, counts, totals = _links(snapshot, anchors[:LINKED_HISTORY])
     text_from, text_to, closeness = _text(snapshot, anchors)

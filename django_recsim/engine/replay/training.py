@@ -17,7 +17,7 @@ from django_recsim.engine.snapshot import History
 
 FEWEST_QUERIES = 300
 # These bound a fit's time and memory on a site of any size.
-MOST_QUERIES = 50_000
+MOST_QUERIES = 40_000
 LATEST_QUERIES = 15 * MOST_QUERIES
 HELD_BACK = 0.1
 # Most boxes are shown to readers with no history, so some examples are stripped of theirs.
