@@ -66,9 +66,9 @@ def record_read(
     depth = Depth.FINISHED if finished else Depth.READ
     if request := _as_request(reader):
         if (visitor := Visitor.of(request)).consent != "none":
-            Read.objects.record([visitor.read_of(article_id, when, depth, from_box=from_box)])
+            Read.objects.record_one(visitor.read_of(article_id, when, depth, from_box=from_box))
     elif (known := known_reader_id(reader)) is not None:
-        Read.objects.record([NewRead(known, article_id, when, when, depth, from_box=from_box)])
+        Read.objects.record_one(NewRead(known, article_id, when, when, depth, from_box=from_box))
     else:
         raise ValueError("The reader is anonymous. Pass the request instead.")
 

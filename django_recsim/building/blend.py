@@ -6,6 +6,7 @@ import numpy as np
 
 from django_recsim.building.leases import Lease
 from django_recsim.engine.blend.weights import Weights
+from django_recsim.engine.influence import voices
 from django_recsim.engine.neighbours import Neighbours
 from django_recsim.engine.replay.timeline import Timeline, first_reads
 from django_recsim.engine.replay.training import train
@@ -34,9 +35,9 @@ def site_timeline(*, with_unread: bool) -> Timeline:
     """`with_unread` makes an article known from its publication, as it is to real boxes."""
     latest = Read.objects.order_by("-last_at").values_list("last_at", flat=True)
     since = next(iter(latest[MOST_READS : MOST_READS + 1]), 0)
-    reads, [_, depth] = Read.objects.active_since(since).weighed("depth")
+    reads, [_, depth, crowd] = Read.objects.active_since(since).weighed("depth", "crowd")
     order = np.argsort(reads.at, kind="stable")
-    reads, depth = reads[order], depth[order]
+    reads, depth, voice = reads[order], depth[order], voices(reads.reader, crowd)[order]
 
     articles = listing(Article.objects.filter(listed=True))
     known_from = first_reads(reads, articles.articles)
@@ -46,5 +47,5 @@ def site_timeline(*, with_unread: bool) -> Timeline:
     rows = Row.objects.read(generation, RowKind.TEXT, articles.articles.tolist())
     text = {article: Neighbours.unpack(data) for article, data in rows.items()}
     return Timeline(
-        reads, depth == Depth.FINISHED, depth == Depth.WALLED, articles, known_from, text
+        reads, voice, depth == Depth.FINISHED, depth == Depth.WALLED, articles, known_from, text
     )

@@ -81,6 +81,7 @@ def _reread(lease: Lease, source: ArticleSource, keys: list[str]) -> int:
     for number, batch in enumerate(sql.batches(keys, facts.BATCH), 1):
         listed = Article.objects.filter(id__in=[Ref(label, key).id for key in batch])
         known = dict(listed.filter(listed=True).values_list("id", "fingerprint"))
+        dates = {} if source.date_field else dict(listed.values_list("id", "published"))
         entries: list[tuple[Article, Location]] = []
         for article in facts.load(source, list(batch)):
             ref = Ref(label, str(article.pk))
@@ -90,6 +91,9 @@ def _reread(lease: Lease, source: ArticleSource, keys: list[str]) -> int:
                 lease.skip(ref, error)
                 continue
             if entry:
+                if not source.date_field:
+                    # It came out after the last scan. Those of the first scan stay undated.
+                    entry[0].published = dates.get(ref.id, lease.notes[label].get("scanned", 0))
                 entry[0].revision = revision = revision + 1
                 entries.append(entry)
         _save(lease, entries)

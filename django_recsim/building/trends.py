@@ -12,7 +12,12 @@ from django_recsim.building.leases import Lease
 from django_recsim.engine import packing
 from django_recsim.engine.arrays import Ints
 from django_recsim.engine.reads import Reads
-from django_recsim.engine.snapshot import NEWEST_ON_SHELF, Shelf
+from django_recsim.engine.snapshot import (
+    MOST_NEW_ON_SHELF,
+    NEWCOMER_SECONDS,
+    NEWEST_ON_SHELF,
+    Shelf,
+)
 from django_recsim.engine.trends import TRAIL_SECONDS, Heat, Links, State, update
 from django_recsim.models import Article, Read, Row, RowKind, sql
 from django_recsim.models.catalogue import listing
@@ -118,6 +123,6 @@ def _heads(state: State, counted: Counted) -> Iterator[tuple[RowKind, bytes]]:
 def _shelf(state: State) -> Shelf:
     listed = Article.objects.filter(listed=True)
     hot = (listed.filter(id__in=batch) for batch in sql.batches(state.heat.articles.tolist()))
-    return Shelf.of(
-        state.at, state.heat, listing(listed.order_by("-published")[:NEWEST_ON_SHELF], *hot)
-    )
+    newest = listed.order_by("-published")
+    new = newest.filter(published__gt=state.at - NEWCOMER_SECONDS)[:MOST_NEW_ON_SHELF]
+    return Shelf.of(state.at, state.heat, listing(newest[:NEWEST_ON_SHELF], new, *hot))

@@ -8,12 +8,22 @@ from django_recsim.engine.trends import HOUR
 # Reads past these count as (limit / n)², whose sum stays below the limit again.
 FROM_ONE_CROWD = 5
 IN_ONE_HOUR = 30
+_LOW_BITS = 2**31 - 1
+
+
+def crowd(network: int, article: int) -> int:
+    """Names the anonymous reads of one article from one network on one day. 0 is no network."""
+    return network and network & ~_LOW_BITS | article & _LOW_BITS
+
+
+def voices(reader: Ints, crowd: Ints) -> Ints:
+    """Who is behind each read: its network if it has one, or else its reader."""
+    return np.where(crowd != 0, crowd & ~_LOW_BITS, reader)
 
 
 def weights(reader: Ints, at: Ints, crowd: Ints, from_box: Ints) -> Floats:
     """A weight for each read, from the reads before it alone.
 
-    `crowd` names the anonymous reads of one article from one network on one day, or is 0.
     A click in our own box weighs nothing: it shows where the box pointed, not that it was right.
     """
     weight = np.ones(len(at), np.float32)

@@ -14,7 +14,8 @@ from django_recsim.engine.neighbours import Neighbours
 from django_recsim.engine.trends import ALL, HEAT_HALF_LIVES, HOUR, READERS, Heat, Links
 
 MOST_HISTORY = 50
-NEWEST_ON_SHELF = 500
+# The shelf always has this many of the newest articles, and up to that many of the last day's.
+NEWEST_ON_SHELF, MOST_NEW_ON_SHELF = 500, 5_000
 NEWCOMER_SECONDS = 24 * HOUR
 
 
@@ -88,7 +89,7 @@ class Shelf:
 
     @cached_property
     def newcomers(self) -> Ints:
-        """Positions of the articles that are just out, and that nobody has read."""
+        """Positions of the articles that are just out, and that nobody has found unaided."""
         new = self.published > self.at - NEWCOMER_SECONDS
         return np.flatnonzero(new & (self.heat[:, READERS] == 0))
 

@@ -114,6 +114,7 @@ def _add_heat(state: State, both: Reads, is_new: Flags, now: int) -> Heat:
     onward[1:] = (both.reader[1:] == both.reader[:-1]) & (np.diff(both.at) <= VISIT)
     new = fade(now - both.at[is_new], HEAT_HALF_LIVES)
     new[:, :READERS] *= both.weight[is_new, None]
+    new[:, READERS] = both.weight[is_new] > 0
     new[:, ONWARD] *= onward[is_new, None]
     old = _floored(state.heat.counts * fade(now - state.at, HEAT_HALF_LIVES))
     articles = np.concatenate([state.heat.articles, both.article[is_new]])

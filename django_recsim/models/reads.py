@@ -13,6 +13,8 @@ from django_recsim.engine.reads import Reads
 from django_recsim.models import sql
 
 CHUNK = 50_000
+# Seconds by which a page view may come before the report of the click that led to it.
+SAME_CLICK = 60
 WEIGHED = ("reader", "article", "at", "crowd", "from_box")
 
 
@@ -53,6 +55,12 @@ class ReadQuerySet(models.QuerySet["Read"]):
         }
         sql.upsert(Read, merges, np.asarray(rows, np.int64))
 
+    def record_one(self, read: NewRead) -> None:
+        """A click on what the reader had found for themselves leaves that read as it was."""
+        earlier = {"reader": read.reader, "article": read.article, "at__lt": read.at - SAME_CLICK}
+        found_before = read.from_box and self.filter(**earlier).exists()
+        self.record([read._replace(from_box=0) if found_before else read])
+
     def scan(self, *fields: str) -> Ints:
         """Many rows, as an array for `id` and for each of `fields`, in id order."""
         width = 1 + len(fields)
@@ -84,7 +92,7 @@ class Read(models.Model):
     at = models.BigIntegerField()
     last_at = models.BigIntegerField(db_index=True)
     depth = models.SmallIntegerField(choices=Depth)
-    # Shared by one day's anonymous reads of this article from one network, and 0 for others.
+    # See influence.crowd.
     crowd = models.BigIntegerField(db_index=True)
     from_box = models.SmallIntegerField()  # 1 if the reader came by a click in our own box
 

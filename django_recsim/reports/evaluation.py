@@ -42,6 +42,8 @@ class Subject:
 
 def site() -> Subject:
     timeline = site_timeline(with_unread=False)
+    if len(timeline.reads) and not len(timeline.listing.articles):
+        raise ValueError("No articles are known yet. Run `manage.py recsim_build` first.")
 
     def pick(ranking: Ranking, current: int, read: set[int]) -> list[int]:
         picker = Picker(offers.Offer(current), PLACES, timeline.scope(current), read, None)
@@ -72,5 +74,5 @@ def log_file(rows: Iterable[tuple[str, str, int]]) -> Subject:
     articles = np.unique(article)
     published = first_reads(reads, articles)
     listing = Listing(articles, published, np.zeros_like(articles), [Filing()])
-    timeline = Timeline(reads, none != 0, none != 0, listing, published)
+    timeline = Timeline(reads, reader, none != 0, none != 0, listing, published)
     return Subject(timeline, scoring.first_unread, names)

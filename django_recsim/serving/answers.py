@@ -31,7 +31,7 @@ def answer(question: Question, reader: int | None) -> list[Recommendation]:
         partial(store.read_among, reader) if reader and read is None else None,
     )
     if question.strategy == "blend":
-        ranked = offers.ranked(rank(snapshot, history, question.limit))
+        ranked = offers.ranked(rank(snapshot, history, question.limit, question.exclude))
         picker.fill_with_variety(ranked, offers.latest_catalogued(scope), offers.latest_at_source())
     else:
         picker.fill(offers.ranked(_ONE_SIGNAL[question.strategy](snapshot, history)))

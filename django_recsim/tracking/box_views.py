@@ -21,4 +21,4 @@ def record(
     sql.upsert(BoxView, columns, [(view, now, placement, strategy, article, clicked)])
     if clicked:
         # This merges with the page view that follows, whichever is logged first.
-        Read.objects.record([visitor.read_of(clicked, now, Depth.OPENED, from_box=True)])
+        Read.objects.record_one(visitor.read_of(clicked, now, Depth.OPENED, from_box=True))

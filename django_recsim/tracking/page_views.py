@@ -7,12 +7,13 @@ from django.http import HttpRequest
 
 from django_recsim import clock
 from django_recsim.eligibility.visibility import visible
+from django_recsim.engine.influence import crowd
 from django_recsim.models import Address, Article, NewRead, PendingView, Read, sql
 from django_recsim.models.catalogue import first_match
 from django_recsim.sources.addresses import Location, request_sites
 from django_recsim.tracking import robots
 from django_recsim.tracking.pages import Page
-from django_recsim.tracking.visitors import Visitor, crowd
+from django_recsim.tracking.visitors import Visitor
 
 PENDING_SECONDS = 600
 # A hash's read is taken to be the view that earned a cookie only if it is this fresh.
@@ -55,7 +56,7 @@ class PageView:
                 depth=depth,
             )
         else:
-            Read.objects.record([self.visitor.read_of(article, self.at, depth)])
+            Read.objects.record_one(self.visitor.read_of(article, self.at, depth))
 
     def _take_from_hash(self, reader: int, addresses: list[int], article: int | None) -> None:
         """The middleware logged this view before there was a cookie."""

@@ -12,6 +12,7 @@ from django.http import HttpRequest, HttpResponseBase
 
 from django_recsim import clock, conf
 from django_recsim.engine.ids import ReaderKind, digest, reader_id
+from django_recsim.engine.influence import crowd
 from django_recsim.models import Depth, NewRead, Salt
 from django_recsim.sources import Consent, configured
 from django_recsim.sources.refs import key_id
@@ -82,11 +83,6 @@ class Visitor:
     def read_of(self, article: int, at: int, depth: Depth, *, from_box: bool = False) -> NewRead:
         among = crowd(self.network(), article)
         return NewRead(self.logged_id(), article, at, at, depth, among, from_box)
-
-
-def crowd(network: int, article: int) -> int:
-    """By article, so that a stored read can't be tied to others from its network."""
-    return network and digest(str(network), str(article))
 
 
 def new_cookie() -> str:

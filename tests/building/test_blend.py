@@ -1,4 +1,5 @@
 import pytest
+from django.test import RequestFactory
 
 from django_recsim import clock
 from django_recsim.engine.blend import learning
@@ -50,3 +51,13 @@ def test_weights_that_are_no_better_on_later_reads_are_not_adopted(
     time_machine.move_to(ago(days=-1))
     assert "kept the current weights" in run("recsim_build", "--due")
     assert list(Row.objects.filter(kind=RowKind.WEIGHTS).values()) == in_use != []
+
+
+@pytest.mark.parametrize("one", ["reader", "network"])
+def test_one_reader_or_network_cannot_set_the_weights(one, time_machine):
+    time_machine.move_to(2_000_000_000, tick=False)
+    stories = [publish(f"Story{n}") for n in range(400)]
+    for number, story in enumerate(stories * 2):
+        request = RequestFactory().get("/", headers={"User-Agent": f"Browser {number // 8}"})
+        record_read("ann" if one == "reader" else request, story, at=ago(seconds=9000 - 8 * number))
+    assert "too few reads to learn from" in build()

@@ -164,3 +164,22 @@ def test_what_cannot_be_scored_is_refused_with_its_cause(evaluate, rows, options
 def test_a_site_with_no_reads_has_nothing_to_score(evaluate):
     with pytest.raises(CommandError, match="nothing to score"):
         evaluate()
+
+
+@pytest.mark.django_db
+def test_hidden_articles_count_for_no_method(evaluate):
+    stories = [publish(f"Story{n}", draft=n % 12 < 6) for n in range(48)]
+    for who, number, at in simulated_log(clock.now() - 7 * 3600, 150):
+        record_read(who, stories[number], at=clock.moment(at))
+    with pytest.raises(CommandError, match="recsim_build"):
+        evaluate()
+    build()
+    scores, lists = evaluate()
+    visible = {str(Ref.of(story)) for story in stories if not story.draft}
+    assert {name for line in lists for name in (line["target"], *line["list"])} <= visible
+    assert scores["blend"][0] == pytest.approx(scores["windowed cosine"][0], abs=0.15)
+
+
+def test_the_lists_never_overwrite_the_log(evaluate, tmp_path):
+    with pytest.raises(CommandError, match="overwrite"):
+        evaluate([], "--lists", tmp_path / "log.csv")

@@ -6,8 +6,10 @@ from collections import Counter
 import pytest
 from django.db import transaction
 
+from django_recsim.building import trends
 from django_recsim.shortcuts import recommend, record_read
 from django_recsim.tasks import update
+from tests.host.models import Note
 from tests.newsroom import (
     BROWSER,
     ago,
@@ -43,6 +45,7 @@ def test_a_click_in_a_box_counts_as_read_but_moves_no_model(beacon_first):
         rebuild()
         assert boxed(strategy="trending") == [story]
         assert boxed(story, strategy="also_read") == []
+        assert "readers" not in next(e.reason for e in recommend(limit=8) if e.article == clicked)
         assert clicked not in boxed(reader="ann", limit=8)
 
 
@@ -78,7 +81,7 @@ def test_exposure_stays_spread_where_it_would_collapse_if_clicks_counted(time_ma
     assert articles > 20
 
 
-def test_new_articles_take_turns_in_one_slot_until_they_have_a_read():
+def test_new_articles_take_turns_in_one_slot_until_they_are_found_unaided():
     stories = publish_many(30, subjects=3, days_ago=3)
     crowd_reads(*stories, readers=50)
     new = {publish(f"New{n}", prose(f"fresh{n}y"), days_ago=0.9) for n in range(3)}
@@ -90,8 +93,11 @@ def test_new_articles_take_turns_in_one_slot_until_they_have_a_read():
         [e.score for e in box] == sorted((e.score for e in box), reverse=True) for box in boxes
     )
 
+    last, *others = new
+    assert all(last in boxed(story, exclude=others) for story in stories)
+
     for story in new:
-        record_read("ann", story, from_box=True)
+        record_read("ann", story)
     update()
     assert not any(new & set(boxed(story)) for story in stories)
 
@@ -132,3 +138,32 @@ def test_one_reader_who_opens_everything_counts_as_a_few_dozen_reads():
     build()
     scores = {e.article: e.score for e in recommend(strategy="trending", limit=100)}
     assert 30 < sum(scores.values()) / scores[other] < 60
+
+
+def test_a_later_click_leaves_a_read_that_was_found_unaided():
+    story = publish("Story")
+    record_read("ann", story, at=ago(hours=1))
+    record_read("ann", story, from_box=True)
+    build()
+    assert boxed(strategy="trending") == [story]
+
+
+def test_a_new_article_with_no_date_gets_its_chance(configure):
+    configure(SOURCES=["tests.host.recsim.NoteSource"])
+    notes = [Note.objects.create(headline=f"Note{n}") for n in range(9)]
+    crowd_reads(*notes, readers=30)
+    build()
+    new = Note.objects.create(headline="Fresh")
+    update()
+    assert all(new in boxed(note) for note in notes)
+
+
+def test_a_busier_language_does_not_crowd_out_a_newcomer(monkeypatch):
+    monkeypatch.setattr(trends, "NEWEST_ON_SHELF", 3)
+    german = [publish(f"Alt{n}", language="de", days_ago=3) for n in range(9)]
+    crowd_reads(*german, readers=30)
+    new = publish("Neu", language="de", days_ago=0.6)
+    for number in range(5):
+        publish(f"New{number}", language="en", days_ago=0.1)
+    build()
+    assert all(new in boxed(story) for story in german)

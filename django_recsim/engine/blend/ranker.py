@@ -1,5 +1,7 @@
 """The blend's ranking."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from django_recsim.engine.blend.features import describe
@@ -12,8 +14,13 @@ from django_recsim.engine.snapshot import History, Snapshot
 SMALLEST_BOX_TO_SHARE = 3
 
 
-def rank(snapshot: Snapshot, history: History, slots: int = 0) -> Ranking:
-    """A score is the chance that the article is read next. `slots` is the size of the box."""
+def rank(
+    snapshot: Snapshot, history: History, slots: int = 0, excluded: Sequence[int] = ()
+) -> Ranking:
+    """A score is the chance that the article is read next.
+
+    `slots` is the size of the box, and `excluded` what the caller will leave out of it.
+    """
     signals = gather(snapshot, history)
     if not len(signals.articles):
         return NO_RANKING
@@ -25,15 +32,17 @@ def rank(snapshot: Snapshot, history: History, slots: int = 0) -> Ranking:
     order = np.argsort(-scores, kind="stable")
     ranking = Ranking(signals.articles[order], scores[order] / scores.sum(), signals.why[order])
     if SMALLEST_BOX_TO_SHARE <= slots < len(order):
-        return _with_a_newcomer(ranking, snapshot, history, slots - 1)
+        return _with_a_newcomer(ranking, snapshot, history, slots - 1, excluded)
     return ranking
 
 
-def _with_a_newcomer(ranking: Ranking, snapshot: Snapshot, history: History, slot: int) -> Ranking:
+def _with_a_newcomer(
+    ranking: Ranking, snapshot: Snapshot, history: History, slot: int, excluded: Sequence[int]
+) -> Ranking:
     """Give `slot` to an article that nobody has read, since it can't earn one by its reads."""
     new = snapshot.shelf.articles[snapshot.leaders(snapshot.shelf.newcomers)]
     if len(new):
-        new = new[~np.isin(new, history.articles)]
+        new = new[~np.isin(new, [*history.articles, *excluded])]
     if not len(new) or np.isin(new, ranking.articles[: slot + 1]).any():
         return ranking
     # A draw in proportion to the scores, fixed by the page so that it is the same for everyone.

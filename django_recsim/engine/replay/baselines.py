@@ -22,6 +22,7 @@ class Cosines:
 
     def __init__(self, timeline: Timeline) -> None:
         self._timeline, self._log = timeline, NumberedReads(timeline.reads)
+        self._listed = timeline.lists(self._log.articles)
         self._all_history = WindowCosine(self._log, int(timeline.reads.at[-1]))
         self._windows = [WindowCosine(self._log, seconds) for seconds in WINDOWS]
 
@@ -34,15 +35,16 @@ class Cosines:
         scores = {("all-history cosine", ""): self._all_history.strength(opened, tick)}
         for window in self._windows:
             scores["windowed cosine", _span(window.seconds)] = window.strength(opened[:1], tick)
-        return {key: _top(self._log.articles, each, read) for key, each in scores.items()}
+        return {key: _top(self._log.articles, s * self._listed, read) for key, s in scores.items()}
 
 
-def from_trends(snapshot: Snapshot, current: int, read: set[int]) -> Lists:
+def from_trends(timeline: Timeline, snapshot: Snapshot, current: int, read: set[int]) -> Lists:
     shelf, lists = snapshot.shelf, {}
     for half_life, heat in zip(HEAT_HALF_LIVES[trends.ALL], shelf.heat.T, strict=False):
         lists[POPULARITY, f"half-life {_span(half_life)}"] = _top(shelf.articles, heat, read)
     rows = [snapshot.links[current]] if current in snapshot.links else []
     _, following, counts = trends.stacked(rows, shelf.at)
+    counts[~timeline.lists(following)] = 0
     for half_life, moves in zip(LINK_HALF_LIVES[trends.NEXT], counts.T, strict=False):
         lists["sequential rules", f"half-life {_span(half_life)}"] = _top(following, moves, read)
     return lists

@@ -70,9 +70,8 @@ def evaluate(timeline: Timeline, most: int, pick: Pick, report: Callable[[str], 
         for done, (query, snapshot) in enumerate(timeline.snapshots(queries), 1):
             history, read = timeline.history(query), timeline.has_read(query)
             found = _blends(snapshot, weights, history, read, pick) | next(cosines)
-            for key, box in (
-                found | baselines.from_trends(snapshot, history.articles[0], read)
-            ).items():
+            found |= baselines.from_trends(timeline, snapshot, history.articles[0], read)
+            for key, box in found.items():
                 lists[key].append(box)
             if done % 2_000 == 0:
                 report(f"Scored {done:,} of {len(queries):,} queries")

@@ -12,6 +12,8 @@ from django_recsim.engine.reads import Reads
 from django_recsim.engine.scope import Scope
 from django_recsim.engine.snapshot import (
     MOST_HISTORY,
+    MOST_NEW_ON_SHELF,
+    NEWCOMER_SECONDS,
     NEWEST_ON_SHELF,
     Filing,
     History,
@@ -31,10 +33,12 @@ READS_PER_STEP = 100_000
 class Timeline:
     """`reads` are first reads in time order. A read is named by its position in them.
 
-    `known_from` says when the models learn of each article in `listing`.
+    `voice` says who is behind each read, and `known_from` when the models learn of each article
+    in `listing`.
     """
 
     reads: Reads
+    voice: Ints
     finished: Flags
     walled: Flags
     listing: Listing
@@ -56,7 +60,11 @@ class Timeline:
         order, place, start = self._by_reader
         gap = self.reads.at - self.reads.at[order[place - 1]]
         went_on = (place > start) & (gap >= 1) & (gap <= VISIT)
-        return np.flatnonzero(went_on & (self.reads.weight > 0))
+        return np.flatnonzero(went_on & (self.reads.weight > 0) & self.lists(self.reads.article))
+
+    def lists(self, articles: Ints) -> Flags:
+        """An article that has been hidden since can be neither a target nor an answer."""
+        return locate(self.listing.articles, articles)[1]
 
     def before(self, read: int) -> Ints:
         """The same reader's earlier reads, from the latest back."""
@@ -125,7 +133,9 @@ class Timeline:
         positions, found = locate(self.listing.articles, state.heat.articles)
         chosen[positions[found]] = True
         order, known_from = self._by_date
-        chosen[order[known_from < state.at][-NEWEST_ON_SHELF:]] = True
+        newest = order[known_from < state.at][-MOST_NEW_ON_SHELF:]
+        chosen[newest[-NEWEST_ON_SHELF:]] = True
+        chosen[newest[self.listing.published[newest] > state.at - NEWCOMER_SECONDS]] = True
         return Shelf.of(state.at, state.heat, self.listing, chosen)
 
 

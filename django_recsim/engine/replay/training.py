@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from django_recsim.engine.arrays import Ints
+from django_recsim.engine.arrays import Ints, best_per_group
 from django_recsim.engine.blend import learning
 from django_recsim.engine.blend.features import describe
 from django_recsim.engine.blend.learning import Examples
@@ -14,11 +14,13 @@ from django_recsim.engine.blend.signals import gather
 from django_recsim.engine.blend.weights import Weights
 from django_recsim.engine.replay.timeline import TICK, Timeline
 from django_recsim.engine.snapshot import History
+from django_recsim.engine.trends import HOUR
 
 FEWEST_QUERIES = 300
 # These bound a fit's time and memory on a site of any size.
 MOST_QUERIES = 40_000
 LATEST_QUERIES = 15 * MOST_QUERIES
+FROM_ONE_VOICE = 20
 HELD_BACK = 0.1
 # Most boxes are shown to readers with no history, so some examples are stripped of theirs.
 WITHOUT_HISTORY = 0.15
@@ -35,6 +37,7 @@ def train(
     timeline: Timeline, queries: Ints, current: Weights | None, keep_alive: Callable[[], None]
 ) -> Verdict:
     too_few = f"too few reads to learn from: it takes {FEWEST_QUERIES} that follow another"
+    queries = _fair_share(timeline, queries)
     if len(queries) < FEWEST_QUERIES:
         return Verdict(None, too_few)
     chance = np.random.default_rng(0)
@@ -54,6 +57,13 @@ def train(
     return Verdict(
         None, f"kept {holder}: {fitted} were not surely better on {len(later):,} later ones"
     )
+
+
+def _fair_share(timeline: Timeline, queries: Ints) -> Ints:
+    """Each voice's first few of a day, so that no one reader or network can set the weights."""
+    at = timeline.reads.at[queries]
+    voice = np.unique(timeline.voice[queries], return_inverse=True)[1]
+    return queries[np.sort(best_per_group(voice << 20 | at // (24 * HOUR), -at, FROM_ONE_VOICE))]
 
 
 def _sample(timeline: Timeline, queries: Ints, chance: np.random.Generator) -> Ints:

@@ -1,5 +1,6 @@
 import json
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
@@ -25,6 +26,8 @@ class Command(RecsimCommand):
     def handle(self, *args: Any, file: str | None, queries: int, **options: Any) -> None:
         if queries < 1:
             raise CommandError("--queries must be 1 or more.")
+        if file and options["lists"] and Path(file).resolve() == Path(options["lists"]).resolve():
+            raise CommandError("--lists would overwrite the log file.")
         with ExitStack() as files:
             try:
                 if file:
