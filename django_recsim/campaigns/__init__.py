@@ -1,1 +1,1 @@
-"""Target lists: `members` of the audience, ranked in `targets`, written out by `csv_lists`."""
+"""Target lists: `members` and `articles`, ranked in `targets` and written out by `csv_lists`."""

@@ -7,8 +7,8 @@ from io import StringIO
 from itertools import chain, islice
 from numbers import Number
 
+from django_recsim.campaigns.articles import Sendable
 from django_recsim.campaigns.members import Member, extra_columns
-from django_recsim.campaigns.offers import Offer
 from django_recsim.campaigns.targets import Personal, Target
 
 ROWS_PER_CHUNK = 1_000
@@ -34,7 +34,7 @@ def articles_csv(lists: Sequence[Personal], count: int) -> Iterator[str]:
     return _csv(header, [own.member for own in lists], rows)
 
 
-def _cells(article: Offer) -> list[object]:
+def _cells(article: Sendable) -> list[object]:
     return [_as_text(text) for text in article]
 
 

@@ -7,15 +7,16 @@ import numpy as np
 from django.utils.translation import gettext as _
 
 from django_recsim import clock, conf
-from django_recsim.campaigns import offers
+from django_recsim.campaigns.articles import Sendable, all_visible, sendable, sensitive_ids
 from django_recsim.campaigns.cuts import Top
 from django_recsim.campaigns.members import Member, members
-from django_recsim.campaigns.offers import Offer
 from django_recsim.eligibility.visibility import visible
 from django_recsim.engine.arrays import ints
 from django_recsim.engine.reads import NO_READS, Reads
 from django_recsim.models import Depth, Read
 from django_recsim.sources.refs import Ref, key_id
+
+MOST_LISTS = 100
 
 
 class TargetError(ValueError):
@@ -23,7 +24,7 @@ class TargetError(ValueError):
 
 
 class Target(NamedTuple):
-    article: Offer
+    article: Sendable
     member: Member
     rank: int
     strength: float
@@ -33,7 +34,7 @@ class Personal(NamedTuple):
     """A reader's articles with their strengths, strongest first."""
 
     member: Member
-    articles: list[tuple[Offer, float]]
+    articles: list[tuple[Sendable, float]]
 
 
 class Targeting:
@@ -46,7 +47,7 @@ class Targeting:
         from django_recsim.engine.strength import Strengths
 
         self._members, self._include_all = members(keys), include_all
-        self._base_url, self._sensitive = base_url, offers.sensitive_ids()
+        self._base_url, self._sensitive = base_url, sensitive_ids()
         #: The chosen articles that could not be sent.
         self.left_out: list[Ref] = []
         readers = ints(key_id(member.key) for member in self._members)
@@ -61,6 +62,9 @@ class Targeting:
 
     def readers_for(self, refs: Sequence[Ref], top: Top) -> list[Target]:
         """Article-level targeting: a list of readers for each article."""
+        if len(refs) > MOST_LISTS:
+            message = _("Choose at most %d articles, since each gets a list of its own.")
+            raise TargetError(message % MOST_LISTS)
         targets = []
         for ref, article in self._chosen(refs).items():
             strength, has_read = self._strengths.of_article(ref.id)
@@ -73,29 +77,29 @@ class Targeting:
     def articles_for(self, refs: Sequence[Ref] | None, count: int) -> list[Personal]:
         """Customised targeting: each reader's best of `refs`, or of all articles."""
         if refs is None:
-            offered = [ref for ref in offers.all_visible() if ref.id not in self._sensitive]
+            offered = [ref for ref in all_visible() if ref.id not in self._sensitive]
         else:
             offered = list(self._chosen(refs))
         picks = self._strengths.best_articles(ints(ref.id for ref in offered), count)
-        found = self._offers(offered[place] for place in np.unique(picks.article).tolist())
+        found = self._sendable(offered[place] for place in np.unique(picks.article).tolist())
         articles = [found.get(ref) for ref in offered]
 
-        chosen: dict[int, list[tuple[Offer, float]]] = {}
+        chosen: dict[int, list[tuple[Sendable, float]]] = {}
         for reader, place, strength in zip(*(column.tolist() for column in picks), strict=True):
             if article := articles[place]:
                 chosen.setdefault(reader, []).append((article, strength))
         readers = range(len(self._members)) if self._include_all else chosen
         return [Personal(self._members[reader], chosen.get(reader, [])) for reader in readers]
 
-    def _offers(self, refs: Iterable[Ref]) -> dict[Ref, Offer]:
+    def _sendable(self, refs: Iterable[Ref]) -> dict[Ref, Sendable]:
         """Those of `refs` that may be sent, in key order."""
         found = visible(ref for ref in refs if ref.id not in self._sensitive)
         by_key = sorted(found, key=lambda ref: (ref.source, found[ref].pk))
-        made = (offers.offer_of(ref, found[ref], self._base_url) for ref in by_key)
-        return {offer.ref: offer for offer in made if offer}
+        made = (sendable(ref, found[ref], self._base_url) for ref in by_key)
+        return {article.ref: article for article in made if article}
 
-    def _chosen(self, refs: Sequence[Ref]) -> dict[Ref, Offer]:
-        if not (allowed := self._offers(refs)):
+    def _chosen(self, refs: Sequence[Ref]) -> dict[Ref, Sendable]:
+        if not (allowed := self._sendable(refs)):
             message = _("No chosen article can be sent: each is hidden, deleted or sensitive.")
             raise TargetError(message)
         self.left_out = [ref for ref in refs if ref not in allowed]

@@ -120,6 +120,7 @@ def test_a_site_with_no_reads_or_members_gives_only_a_header(seed):
     ("options", "cause"),
     [
         ([], "Give --article"),
+        (["--article", "KEY"] * 101, "at most 100 articles"),
         (["--article", "host.story:x"], "not a visible article"),
         (["--per-reader", 1, "--base-url", "example.com"], "must start with https"),
         (["--per-reader", 0], "from 1 to 100"),

@@ -12,13 +12,13 @@ from django_recsim.sources.addresses import Location, domain_of, host_name
 from django_recsim.sources.refs import Ref
 
 
-class Offer(NamedTuple):
+class Sendable(NamedTuple):
     ref: Ref
     title: str
     url: str
 
 
-def offer_of(ref: Ref, article: Model, base_url: str) -> Offer | None:
+def sendable(ref: Ref, article: Model, base_url: str) -> Sendable | None:
     """None if a hook raises: one faulty article must not stop a newsletter."""
     source = configured.source_of(article)
     try:
@@ -27,7 +27,7 @@ def offer_of(ref: Ref, article: Model, base_url: str) -> Offer | None:
             if site and host_name(site) != Location.parse(base_url).host:
                 base_url = f"https://{site}"
             url = urljoin(base_url, str(source.get_url(article)))
-            return Offer(ref, str(source.get_title(article)), url)
+            return Sendable(ref, str(source.get_title(article)), url)
     except Exception as error:
         faults.report("An article was left out of a list, since a hook raised", error)
         return None
