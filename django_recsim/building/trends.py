@@ -62,7 +62,8 @@ def advance(lease: Lease, *, afresh: bool) -> int:
     touched = np.unique((reads + earlier).article).tolist()
     rows = Row.objects.read(lease.generation, RowKind.LINKS, touched)
     links = {article: Links.unpack(data) for article, data in rows.items()}
-    before = State(int(saved["at"]), Heat(saved["articles"], saved["heat"]), links)
+    heat = Heat(saved["articles"], saved["counts"], int(saved["complete_since"]))
+    before = State(int(saved["at"]), heat, links)
     state = update(before, reads, now=now, earlier=earlier)
 
     changed = [(key, row.pack()) for key, row in state.links.items() if row is not links.get(key)]
@@ -114,8 +115,7 @@ def _with_earlier(new: Ints, counted: Counted) -> tuple[Reads, Reads]:
 
 
 def _heads(state: State, counted: Counted) -> Iterator[tuple[RowKind, bytes]]:
-    heat = {"at": state.at, "articles": state.heat.articles, "heat": state.heat.counts}
-    yield RowKind.PROGRESS, packing.pack(**heat, **vars(counted))
+    yield RowKind.PROGRESS, packing.pack(at=state.at, **state.heat._asdict(), **vars(counted))
     yield RowKind.SHELF, _shelf(state).pack()
     yield RowKind.SHELF_VERSION, secrets.token_bytes(8)
 

@@ -60,6 +60,8 @@ class Shelf:
     """The most read and the newest articles, in id order: the candidates of every box."""
 
     at: int
+    # An article with no heat is known to be unread only if it came out after this.
+    complete_since: int
     articles: Ints
     heat: Floats
     published: Ints
@@ -73,7 +75,7 @@ class Shelf:
         positions, found = locate(heat.articles, articles)
         rows[found] = heat.counts[positions[found]]
         published, filing = listing.published[which], listing.filing[which]
-        return cls(at, articles, rows, published, filing, listing.filings)
+        return cls(at, heat.complete_since, articles, rows, published, filing, listing.filings)
 
     def look_up(self, articles: Ints) -> Known:
         positions, found = locate(self.articles, articles)
@@ -90,7 +92,7 @@ class Shelf:
     @cached_property
     def newcomers(self) -> Ints:
         """Positions of the articles that are just out, and that nobody has found unaided."""
-        new = self.published > self.at - NEWCOMER_SECONDS
+        new = self.published > max(self.at - NEWCOMER_SECONDS, self.complete_since + 1)
         return np.flatnonzero(new & (self.heat[:, READERS] == 0))
 
     @cached_property
@@ -113,7 +115,7 @@ class Shelf:
 
     def pack(self) -> bytes:
         return packing.pack(
-            at=self.at,
+            times=[self.at, self.complete_since],
             articles=self.articles,
             heat=self.heat,
             published=self.published,
@@ -124,8 +126,8 @@ class Shelf:
     @classmethod
     def unpack(cls, data: bytes) -> Self:
         arrays = packing.unpack(data)
-        at, filings = int(arrays.pop("at")), arrays.pop("filings").tolist()
-        return cls(at=at, filings=[Filing(*row) for row in filings], **arrays)
+        (at, since), filings = arrays.pop("times").tolist(), arrays.pop("filings").tolist()
+        return cls(at=at, complete_since=since, filings=[Filing(*row) for row in filings], **arrays)
 
 
 @dataclass(frozen=True)

@@ -38,10 +38,14 @@ _ID_BITS = 40
 
 
 class Heat(NamedTuple):
-    """Faded read counts of the most read articles, in id order."""
+    """Faded read counts of the most read articles, in id order.
+
+    No article that was read after `complete_since` has been cut.
+    """
 
     articles: Ints
     counts: Floats
+    complete_since: int = 0
 
 
 class Links(NamedTuple):
@@ -120,7 +124,10 @@ def _add_heat(state: State, both: Reads, is_new: Flags, now: int) -> Heat:
     articles = np.concatenate([state.heat.articles, both.article[is_new]])
     first, counts = _sum_by(articles, np.concatenate([old, new]))
     kept = _within_bound(np.zeros(len(first), np.int64), counts, MOST_HOT)
-    return Heat(articles[first[kept]], counts[kept])
+    # However few its reads, an article's last one can't be newer than its faded counts allow.
+    last_read = now + (HEAT_HALF_LIVES[ALL] * np.log2(counts[~kept, ALL] + 1e-9)).min(axis=1)
+    since = min(now, round(last_read.max(initial=state.heat.complete_since)))
+    return Heat(articles[first[kept]], counts[kept], since)
 
 
 def _pairs(both: Reads, is_new: Flags, now: int) -> tuple[Ints, Ints, Floats]:

@@ -167,3 +167,17 @@ def test_a_busier_language_does_not_crowd_out_a_newcomer(monkeypatch):
         publish(f"New{number}", language="en", days_ago=0.1)
     build()
     assert all(new in boxed(story) for story in german)
+
+
+def test_an_article_that_was_read_and_then_cut_from_the_trends_is_no_newcomer(monkeypatch):
+    monkeypatch.setattr("django_recsim.engine.trends.MOST_HOT", 10)
+    stories = publish_many(8, subjects=8, days_ago=3)
+    crowd_reads(*stories, readers=30)
+    ignored = [publish(f"Ignored{n}", days_ago=0.9) for n in range(5)]
+    crowd_reads(*ignored, readers=1, name="lone", hours=20)
+    build()
+    update()
+    assert not set(boxed(stories[0])) & set(ignored)
+    new = publish("New", days_ago=0.5)
+    update()
+    assert new in boxed(stories[0])

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from django_recsim.engine.arrays import ints, locate
 from django_recsim.engine.blend.features import describe
 from django_recsim.engine.blend.signals import FLOOR, gather
 from django_recsim.engine.ids import digest
@@ -41,17 +42,22 @@ def _with_a_newcomer(
 ) -> Ranking:
     """Give `slot` to an article that nobody has read, since it can't earn one by its reads."""
     new = snapshot.shelf.articles[snapshot.leaders(snapshot.shelf.newcomers)]
-    if len(new):
-        new = new[~np.isin(new, [*history.articles, *excluded])]
-    if not len(new) or np.isin(new, ranking.articles[: slot + 1]).any():
+    if not len(new):
+        return ranking
+    places, is_new = locate(new, ranking.articles)
+    chances = np.full(len(new), FLOOR)
+    chances[places[is_new]] += ranking.scores[is_new]
+    passed, found = locate(new, ints([*history.articles, *excluded]))
+    chances[passed[found]] = 0
+    if not chances.any() or chances[places[: slot + 1][is_new[: slot + 1]]].any():
         return ranking
     # A draw in proportion to the scores, fixed by the page so that it is the same for everyone.
-    is_ranked = ranking.articles == new[:, None]
-    luck = np.array([digest(str(history.current), str(each)) + 1 for each in new.tolist()]) / 2**63
-    winner = np.argmin(-np.log(luck) / (is_ranked @ ranking.scores + FLOOR))
-    why = ranking.why[is_ranked[winner]].max(initial=Why.OTHER)
-    others = [column[~is_ranked[winner]] for column in ranking]
-    entry = (new[winner], ranking.scores[slot], why)
+    running = chances.cumsum()
+    winner = new[
+        running.searchsorted(running[-1] * (digest(str(history.current)) / 2**63), "right")
+    ]
+    own = ranking.articles == winner
+    entry = (winner, ranking.scores[slot], ranking.why[own].max(initial=Why.OTHER))
     return Ranking(
-        *(np.insert(column, slot, own) for column, own in zip(others, entry, strict=True))
+        *(np.insert(column[~own], slot, x) for column, x in zip(ranking, entry, strict=True))
     )
