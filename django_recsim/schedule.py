@@ -30,8 +30,9 @@ from django_recsim.building.leases import BusyError, Lease, LeaseLostError, Repo
 from django_recsim.campaigns import upkeep
 from django_recsim.conf import PERIODS
 from django_recsim.faults import logger
-from django_recsim.models import Article, Job
+from django_recsim.models import Article, Job, RowKind
 from django_recsim.privacy import retention
+from django_recsim.serving import drafts
 from django_recsim.tracking import hashes, page_views
 
 RETRY_SECONDS = 600
@@ -45,6 +46,7 @@ def update(report: Report = logger.info) -> None:
     """The every-minute jobs."""
     try:
         _run_unless_busy("update", _update, report)
+        _run_unless_busy("drafts", _draft_boxes, report)
     finally:
         _run_unless_busy("tallies", tallies.build, report)
 
@@ -89,7 +91,7 @@ def campaigns(report: Report = logger.info) -> None:
 
 
 def build_everything(report: Report) -> None:
-    build_now(["update", "tallies", *_SLOW_JOBS], report)
+    build_now(["update", "tallies", *_SLOW_JOBS, "drafts"], report)
     campaigns(report)
 
 
@@ -97,6 +99,7 @@ def build_now(names: Iterable[str], report: Report) -> None:
     """These jobs, from scratch. Raises BusyError if another process keeps a lease."""
     jobs: dict[str, Callable[[Lease], str]] = {
         "update": partial(_update, everything=True),
+        "drafts": _draft_boxes,
         "tallies": partial(tallies.build, afresh=True),
         **_SLOW_JOBS,
     }
@@ -148,6 +151,10 @@ def _update(lease: Lease, *, everything: bool = False, every_key: bool = False) 
     if not everything:
         text_updates.fold_in(lease)
     return f"{articles:,} new or changed articles, {reads:,} reads"
+
+
+def _draft_boxes(lease: Lease) -> str:
+    return f"{lease.replace(RowKind.DRAFT, list(drafts.make())):,} boxes"
 
 
 _SLOW_JOBS = {

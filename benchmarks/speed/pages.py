@@ -26,6 +26,7 @@ SAMPLES = 400
 HEAVY_READERS, THEIR_READS = 20, 1_000
 TAG = Template("{% load recsim %}{% read_next story %}")
 requests = RequestFactory(headers={"User-Agent": BROWSER})
+REQUEST = requests.get("/")
 
 
 def lately_read(rows):
@@ -60,7 +61,7 @@ def add_heavy_readers(rows):
 
 
 def anonymous_box(story):
-    assert TAG.render(Context({"story": story, "request": requests.get("/")}))
+    assert TAG.render(Context({"story": story, "request": REQUEST}))
 
 
 def personal_box(story):

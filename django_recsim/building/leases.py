@@ -133,6 +133,15 @@ class Lease(Claim):
         for generation in stored:
             sql.delete_in_batches(Row.objects.filter(generation=generation), self.keep)
 
+    def replace(self, kind: RowKind, rows: list[tuple[int, bytes]]) -> int:
+        """Publish a model that is small enough for one transaction."""
+        self.generation = self.generation or self.owner
+        with self.transaction():
+            Row.objects.filter(generation=self.generation, kind=kind).delete()
+            Row.objects.add(self.generation, kind, rows)
+            self._renew(generation=self.generation)
+        return len(rows)
+
     def _mine(self) -> Any:
         return Job.objects.filter(name=self.name, owner=self.owner)
 

@@ -13,12 +13,7 @@ from django_recsim.building.sharing import Arrays, Results, spread
 from django_recsim.engine import packing
 from django_recsim.engine.arrays import Ints, run_starts
 from django_recsim.engine.reads import Reads
-from django_recsim.engine.snapshot import (
-    MOST_NEW_ON_SHELF,
-    NEWCOMER_SECONDS,
-    NEWEST_ON_SHELF,
-    Shelf,
-)
+from django_recsim.engine.shelf import MOST_NEW_ON_SHELF, NEWCOMER_SECONDS, NEWEST_ON_SHELF, Shelf
 from django_recsim.engine.trends import (
     TRAIL_SECONDS,
     Heat,

@@ -11,7 +11,7 @@ from django_recsim.eligibility import rules
 from django_recsim.eligibility.visibility import visible
 from django_recsim.engine.arrays import ints
 from django_recsim.engine.lines import Clash
-from django_recsim.engine.snapshot import Filing
+from django_recsim.engine.scope import Filing
 from django_recsim.models import Article, Campaign, CampaignPart, PartKind, sql
 from django_recsim.sources import ArticleSource, configured, facts
 from django_recsim.sources.addresses import domain_of

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from django_recsim import clock
 from django_recsim.engine import experiments
+from django_recsim.engine.arrays import ints
 from django_recsim.models import Experiment, Row, RowKind, Rule, RuleKind
 from django_recsim.models.builds import Rows
 
@@ -26,7 +27,10 @@ class Trial(NamedTuple):
 
 
 class Rulebook:
-    def __init__(self, rules: Iterable[Rule], running: Iterable[Experiment], now: int) -> None:
+    def __init__(
+        self, version: bytes, rules: Iterable[Rule], running: Iterable[Experiment], now: int
+    ) -> None:
+        self.version = version
         #: When a rule next starts or ends.
         self.valid_until = math.inf
         self._named: dict[str, set[Subject]] = {kind: set() for kind in RuleKind.values}
@@ -39,27 +43,35 @@ class Rulebook:
             self.valid_until = min([self.valid_until, *(at for at in (starts, ends) if at > now)])
             if starts <= now < ends:
                 self._add(rule)
-        self.boosted = [each for each in self._named[RuleKind.BOOST] if isinstance(each, int)]
+        self.boosted = ints(
+            sorted(each for each in self._named[RuleKind.BOOST] if isinstance(each, int))
+        )
+        self._banned, self._buried = self._named[RuleKind.BAN], self._named[RuleKind.BURY]
+        self._banned_sections = frozenset(each for each in self._banned if isinstance(each, str))
         named = chain(self.apart, *self._named.values())
         self.names_sections = any(isinstance(each, str) for each in named)
 
+    @property
+    def edition(self) -> tuple[bytes, float]:
+        """The same in every process while the same rules are in force."""
+        return self.version, self.valid_until
+
     def bans(self, article: Names) -> bool:
-        return not self._named[RuleKind.BAN].isdisjoint(article)
+        return not self._banned.isdisjoint(article)
 
     def buries(self, article: Names) -> bool:
-        return not self._named[RuleKind.BURY].isdisjoint(article)
+        return not self._buried.isdisjoint(article)
 
     def hides_box(self, page: Names) -> bool:
         return not self._named[RuleKind.NO_BOX].isdisjoint(page)
 
-    def keeps_apart(self, one: Names, other: Names) -> bool:
-        return any(not self.apart[name].isdisjoint(other) for name in one if name in self.apart)
+    def kept_from(self, names: Names) -> set[Subject]:
+        return {other for name in names for other in self.apart.get(name, ())}
 
     def forbidden_sections(self, page: Names) -> frozenset[str]:
-        if not self.names_sections:
-            return frozenset()
-        forbidden = chain(self._named[RuleKind.BAN], *(self.apart.get(name, ()) for name in page))
-        return frozenset(each for each in forbidden if isinstance(each, str))
+        return self._banned_sections | {
+            each for each in self.kept_from(page) if isinstance(each, str)
+        }
 
     def pins(self, page: Names, placement: str) -> list[int]:
         """Those for the narrowest place first, and among them the latest."""
@@ -90,11 +102,11 @@ class Rulebook:
 
 
 def names(article: int | None, *sections: str) -> Names:
-    return [name for name in (article, *sections) if name]
+    return list(filter(None, (article, *sections)))
 
 
-NO_RULES = Rulebook((), (), 0)
-_kept: tuple[bytes, Rulebook] = (b"", NO_RULES)
+NO_RULES = Rulebook(b"", (), (), 0)
+_kept = NO_RULES
 
 
 def in_force(rows: Rows | None = None) -> Rulebook:
@@ -104,9 +116,8 @@ def in_force(rows: Rows | None = None) -> Rulebook:
         rows = Row.objects.published([RowKind.RULES_VERSION], [0])
     if not (version := rows.get((RowKind.RULES_VERSION, 0))):
         return NO_RULES
-    (known, rulebook), now = _kept, clock.now()
-    if known != version or now >= rulebook.valid_until:
+    rulebook, now = _kept, clock.now()
+    if rulebook.version != version or now >= rulebook.valid_until:
         rules = Rule.objects.exclude(ends__lte=clock.for_query(now)).order_by("-pk")
-        rulebook = Rulebook(rules, Experiment.objects.filter(stopped=None), now)
-        _kept = version, rulebook
+        _kept = rulebook = Rulebook(version, rules, Experiment.objects.filter(stopped=None), now)
     return rulebook

@@ -26,16 +26,21 @@ def locate(known: Ints, wanted: Ints) -> tuple[Ints, Flags]:
 def numbered(ids: Ints) -> tuple[Ints, Ints]:
     """The distinct `ids` in order, and each one's position among them.
 
-    As `np.unique`, but faster on digests: sorting values is far quicker than sorting positions,
-    so each position travels in its id's low bits, and a second sort mends the few misplaced.
+    As `np.unique`, but faster on digests, and on few.
+    """
+    order = ids.argsort() if len(ids) < 2_000 else _order_of_digests(ids)
+    first, numbers = _run_firsts(ordered := ids[order]), np.empty(len(ids), np.int64)
+    numbers[order] = first.cumsum() - 1
+    return ordered[first], numbers
+
+
+def _order_of_digests(ids: Ints) -> Ints:
+    """Sorting values is far quicker than sorting positions, so each position travels in its id's
+    low bits, and a second sort mends the few misplaced.
     """
     low = (1 << len(ids).bit_length()) - 1
-    order = np.sort(ids & ~low | np.arange(len(ids))) & low
-    rough = ids[order]
-    mended = np.argsort(rough, kind="stable")
-    first, numbers = _run_firsts(rough := rough[mended]), np.empty(len(ids), np.int64)
-    numbers[order[mended]] = first.cumsum() - 1
-    return rough[first], numbers
+    order: Ints = np.sort(ids & ~low | np.arange(len(ids))) & low
+    return order[ids[order].argsort(kind="stable")]
 
 
 def among(ids: Ints, listed: Ints) -> Flags:
@@ -67,8 +72,8 @@ def run_starts(values: NDArray[Any]) -> Ints:
 
 
 def _run_firsts(values: NDArray[Any]) -> Flags:
-    first = np.ones(len(values), np.bool_)
-    first[1:] = values[1:] != values[:-1]
+    first = np.empty(len(values), np.bool_)
+    first[:1], first[1:] = True, values[1:] != values[:-1]
     return first
 
 

@@ -1,12 +1,11 @@
 """What every strategy answers with."""
 
-from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
-from django_recsim.engine.arrays import Floats, Ints, ints
+from django_recsim.engine.arrays import Floats, Ints, ints, locate
 
 
 class Why(IntEnum):
@@ -27,20 +26,24 @@ class Ranking(NamedTuple):
     scores: Floats
     why: Ints
 
+    def at(self, places: Ints) -> "Ranking":
+        return Ranking(self.articles[places], self.scores[places], self.why[places])
+
 
 NO_RANKING = Ranking(ints(), np.empty(0), ints())
 BOOST = 5
 
 
-def boosted(ranking: Ranking, articles: Sequence[int]) -> Ranking:
-    """Move `articles` up to a fifth of their place, each with the score of the one it passes last.
+def boosted(ranking: Ranking, articles: Ints) -> Ranking:
+    """Move the sorted `articles` up to a fifth of their place.
 
-    By place, since the strategies' scores have no scale in common.
+    By place, since the strategies' scores have no scale in common. Each takes the score of the one
+    that it passes last.
     """
-    if not articles or set(articles).isdisjoint(ranking.articles.tolist()):
+    chosen = locate(articles, ranking.articles)[1]
+    if not np.count_nonzero(chosen):
         return ranking
-    chosen = (ranking.articles[:, None] == np.array(articles)).any(axis=1)
     places = np.arange(len(chosen))
     places[chosen] //= BOOST
-    order = np.argsort(places - chosen / 2, kind="stable")
+    order = (2 * places - chosen).argsort(kind="stable")
     return Ranking(ranking.articles[order], ranking.scores[places[order]], ranking.why[order])

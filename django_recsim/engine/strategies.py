@@ -3,7 +3,6 @@
 import numpy as np
 
 from django_recsim.engine import trends
-from django_recsim.engine.arrays import ints
 from django_recsim.engine.neighbours import Neighbours
 from django_recsim.engine.ranking import NO_RANKING, Ranking, Why
 from django_recsim.engine.reads import MIN_READERS
@@ -28,7 +27,7 @@ def also_read(snapshot: Snapshot, history: History) -> Ranking:
 
 def trending(snapshot: Snapshot, history: History) -> Ranking:
     shelf = snapshot.shelf
-    order = snapshot.leaders(shelf.by_pace)
+    order = snapshot.allowed(shelf.by_pace)
     why = np.where(shelf.heat[order, trends.READERS] >= MIN_READERS, Why.POPULAR, Why.OTHER)
     return Ranking(shelf.articles[order], shelf.pace[order], why)
 
@@ -39,8 +38,8 @@ def _recent_cosine(snapshot: Snapshot, article: int) -> Neighbours | None:
         return None
     shelf = snapshot.shelf
     _, others, counts = trends.stacked([links], shelf.at)
-    heat, [own_heat] = shelf.look_up(others).heat, shelf.look_up(ints([article])).heat
-    cosines = trends.cosines(counts[:, trends.TOGETHER], heat, own_heat)[:, -1]
+    heat = shelf.known(shelf.places(np.append(article, others))).heat
+    cosines = trends.cosines(counts.T[trends.TOGETHER], heat[:, 1:], heat[:, :1])[-1]
     enough = counts[:, trends.READERS] >= MIN_READERS
     return Neighbours.best(others[enough], cosines[enough])
 

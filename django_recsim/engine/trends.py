@@ -70,6 +70,7 @@ class Links(NamedTuple):
 
 
 NO_HEAT = Heat(ints(), np.empty((0, len(HEAT_HALF_LIVES)), np.float32))
+NO_LINKS = Links(0, ints(), np.empty((0, len(LINK_HALF_LIVES)), np.float32))
 
 
 @dataclass(frozen=True)
@@ -83,31 +84,29 @@ class State:
 
 def fade(seconds: Ints | int, half_lives: Floats) -> Floats:
     """What is left of a count after `seconds`: a column for each half-life."""
-    ages = np.maximum(seconds, 0)[..., None].astype(np.float32)
-    # Stopping short of zero avoids subnormal numbers, on which processors crawl.
-    return np.exp2(np.maximum(ages * (-1 / half_lives).astype(np.float32), -40))
+    return halved(np.divide(np.asarray(seconds)[..., None], half_lives, dtype=np.float32))
 
 
 def halved(times: Floats) -> Floats:
-    """What is left of 1 after so many half-lives, short of zero as in `fade`."""
+    """What is left of 1 after so many half-lives."""
+    # Stopping short of zero avoids subnormal numbers, on which processors crawl.
     return np.exp2(np.minimum(np.maximum(-times, -40), 0))
 
 
 def stacked(rows: list[Links], now: int) -> tuple[Ints, Ints, Floats]:
     """Each entry of `rows`: the number of its row, its article, and its counts as of `now`."""
+    rows = rows or [NO_LINKS]
     number = np.arange(len(rows)).repeat([len(row.articles) for row in rows])
-    left = fade(now - ints(row.at for row in rows), LINK_HALF_LIVES)
-    counts = np.concatenate([left[:0], *(row.counts for row in rows)])
-    counts *= left.take(number, axis=0)
-    return number, np.concatenate([ints(), *(row.articles for row in rows)]), _floored(counts)
+    counts = fade(ints([now - row.at for row in rows]), LINK_HALF_LIVES).take(number, axis=0)
+    counts *= np.concatenate([row.counts for row in rows])
+    return number, np.concatenate([row.articles for row in rows]), _floored(counts)
 
 
 def cosines(together: Floats, heat: Floats, own_heat: Floats) -> Floats:
-    """From the TOGETHER columns of an article's links, and the heat at either end."""
+    """From the TOGETHER counts of an article's links and the heat at either end, all by kind."""
     # Off the shelf an article's heat is unknown, but it is at least that of the pair.
-    lengths = np.maximum(heat[:, TOGETHER_HEAT], together) * np.maximum(
-        own_heat[TOGETHER_HEAT], together
-    )
+    lengths = np.maximum(heat[TOGETHER_HEAT], together)
+    lengths *= np.maximum(own_heat[TOGETHER_HEAT], together)
     return np.asarray(together / (np.sqrt(lengths) + MIN_READERS))
 
 

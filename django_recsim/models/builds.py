@@ -1,6 +1,7 @@
 """The built models, and the jobs that build them."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import ClassVar
 
 from django.db import models
@@ -49,30 +50,34 @@ class RowKind(models.IntegerChoices):
     WEIGHTS_VERSION = 11  # item 0
     RULES_VERSION = 12  # item 0
     MAP = 13  # item 0
+    DRAFT = 14
 
 
 #: Rows' bytes, by kind and item.
 Rows = dict[tuple[int, int], bytes]
 Wanted = tuple[Sequence[RowKind], Sequence[int]]
-# The job of each kind, where that is not "update".
-_PUBLISHERS = {
-    RowKind.COSINE: "cosine",
-    **dict.fromkeys(
-        [RowKind.TEXT, RowKind.TEXT_VECTOR, RowKind.TEXT_TERM, RowKind.TEXT_HEAD], "text"
-    ),
-    **dict.fromkeys([RowKind.WEIGHTS, RowKind.WEIGHTS_VERSION], "blend"),
-    RowKind.RULES_VERSION: "rules",
-    RowKind.MAP: "map",
+_PUBLISHED_BY = {
+    "update": [RowKind.LINKS, RowKind.PROGRESS, RowKind.SHELF, RowKind.SHELF_VERSION],
+    "drafts": [RowKind.DRAFT],
+    "text": [RowKind.TEXT, RowKind.TEXT_VECTOR, RowKind.TEXT_TERM, RowKind.TEXT_HEAD],
+    "cosine": [RowKind.COSINE],
+    "blend": [RowKind.WEIGHTS, RowKind.WEIGHTS_VERSION],
+    "map": [RowKind.MAP],
+    "rules": [RowKind.RULES_VERSION],
 }
+_JOB_OF = {kind: job for job, kinds in _PUBLISHED_BY.items() for kind in kinds}
 
 
-def _select(kinds: Sequence[RowKind], items: Sequence[int]) -> str:
-    jobs = ", ".join(sorted({f"'{_PUBLISHERS.get(kind, 'update')}'" for kind in kinds}))
+@lru_cache
+def _select(vendor: str, *kinds: RowKind) -> str:
+    """It ends with the column of items."""
+    jobs = ", ".join(sorted({f"'{_JOB_OF[kind]}'" for kind in kinds}))
+    current = f"SELECT generation FROM {Job._meta.db_table} WHERE name IN ({jobs})"
+    # PostgreSQL takes longer to plan a join than to answer.
+    among = f"= ANY(ARRAY({current}))" if vendor == "postgresql" else f"IN ({current})"
     return (
-        f"SELECT r.kind, r.item, r.data FROM {Job._meta.db_table} j "
-        f"CROSS JOIN {Row._meta.db_table} r WHERE j.name IN ({jobs}) "
-        f"AND r.generation = j.generation AND r.kind IN ({','.join(map(str, kinds))}) "
-        f"AND r.item IN ({sql.marks(items)})"
+        f"SELECT kind, item, data FROM {Row._meta.db_table} WHERE generation {among} "
+        f"AND kind IN ({','.join(map(str, kinds))}) AND item"
     )
 
 
@@ -83,13 +88,16 @@ class RowManager(models.Manager["Row"]):
         Every box runs this, and the ORM takes longer to write it than the database to answer.
         """
         wanted = [each for each in [(kinds, items), *more] if all(each)]
-        query = " UNION ALL ".join(_select(*each) for each in wanted)
-        rows = sql.select(query, [item for _, items in wanted for item in items])
+        vendor = sql.connection().vendor
+        parts = [f"{_select(vendor, *kinds)} IN ({sql.marks(items)})" for kinds, items in wanted]
+        rows = sql.select(
+            " UNION ALL ".join(parts), [item for _, items in wanted for item in items]
+        )
         return {(kind, item): bytes(data) for kind, item, data in rows}
 
     def select_published(self, kind: RowKind, item: str) -> str:
         """SQL for the bytes of one row, so that they can come along with another query."""
-        job = _PUBLISHERS[kind]
+        job = _JOB_OF[kind]
         return (
             f"SELECT r.data FROM {Row._meta.db_table} r WHERE r.kind = {int(kind)} AND r.item = "
             f"{item} AND r.generation = "

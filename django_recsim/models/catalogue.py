@@ -11,7 +11,8 @@ from django.utils.formats import date_format
 from django.utils.translation import gettext_lazy as _
 
 from django_recsim import clock
-from django_recsim.engine.snapshot import Filing, Listing
+from django_recsim.engine.scope import Filing
+from django_recsim.engine.shelf import Listing
 from django_recsim.models import sql
 from django_recsim.sources.addresses import Location
 from django_recsim.sources.refs import Ref

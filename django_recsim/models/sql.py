@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from itertools import chain
+from operator import index
 from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
@@ -169,8 +170,12 @@ def marks(values: Sized) -> str:
 
 
 def select(query: str, values: Sequence[int]) -> list[Any]:
-    with connection().cursor() as cursor:
-        cursor.execute(query, values)
+    database = connection()
+    with database.cursor() as cursor:
+        if database.vendor == "sqlite":  # It keeps the plans of statements that it has seen.
+            cursor.execute(query, values)
+        else:  # The drivers take far longer to write numbers in.
+            cursor.execute(query % tuple(map(index, values)))
         return list(cursor.fetchall())
 
 
@@ -187,6 +192,6 @@ def rows_by_id(
 
     A `subquery` adds a last column, and may call the row `own`.
     """
-    names = ", ".join(map(connection().ops.quote_name, ("id", *columns)))
+    names = ", ".join([f"own.{name}" for name in ("id", *columns)])
     names += f", ({subquery})" if subquery else ""
     return select_in(f"SELECT {names} FROM {model._meta.db_table} own WHERE id", ids)

@@ -7,7 +7,6 @@ from functools import cache
 import numpy as np
 
 from django_recsim.building.blend import site_timeline
-from django_recsim.eligibility.rules import NO_RULES
 from django_recsim.engine import influence
 from django_recsim.engine.arrays import run_starts
 from django_recsim.engine.ids import digest
@@ -16,9 +15,11 @@ from django_recsim.engine.reads import Reads
 from django_recsim.engine.replay import scoring
 from django_recsim.engine.replay.baselines import PLACES
 from django_recsim.engine.replay.timeline import Timeline, first_reads
-from django_recsim.engine.snapshot import Filing, Listing
+from django_recsim.engine.scope import Filing
+from django_recsim.engine.shelf import Listing
 from django_recsim.models import Article
 from django_recsim.serving import offers
+from django_recsim.serving.briefs import Brief
 from django_recsim.serving.picking import Picker
 from django_recsim.sources.refs import Ref
 
@@ -47,10 +48,8 @@ def site() -> Subject:
         raise ValueError("No articles are known yet. Run `manage.py recsim_build` first.")
 
     def pick(ranking: Ranking, current: int, read: set[int]) -> list[int]:
-        picker = Picker(
-            offers.Offer(current), PLACES, timeline.scope(current), read, None, NO_RULES, ()
-        )
-        entries = picker.pick([offers.ranked(ranking)], with_variety=True)
+        picker = Picker(Brief(current, PLACES, timeline.scope(current)), read=read)
+        entries = picker.pick([offers.ranked(ranking)])
         return [Ref.of(entry.article).id for entry in entries]
 
     refs = Article.objects.values_list("id", "source", "key")

@@ -95,7 +95,7 @@ def _blend_parts(snapshot: Snapshot, own: int) -> dict[int, list[tuple[str, int]
         Why.OTHER: _("newness and the rest"),
     }
     signals = gather(snapshot, History(own))
-    shares = np.rint(100 * signals.evidence / signals.score[:, None]).astype(int).tolist()
+    shares = np.rint(100 * signals.evidence / signals.score).T.astype(int).tolist()
     return {
         id_: sorted(
             ((label, row[why]) for why, label in labels.items() if row[why]),

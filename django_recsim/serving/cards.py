@@ -7,7 +7,7 @@ from django.db.models import Model
 from django_recsim import faults
 from django_recsim.eligibility import rules
 from django_recsim.engine.neighbours import Neighbours
-from django_recsim.engine.snapshot import Filing
+from django_recsim.engine.scope import Filing
 from django_recsim.engine.text.copies import Sketcher, are_copies
 from django_recsim.models import Article, Row, RowKind, sql
 from django_recsim.sources import configured, facts
@@ -17,20 +17,28 @@ from django_recsim.sources.refs import Ref
 SAME_STORY = 0.3
 
 
-class Card(NamedTuple):
-    """`story` holds the article's id, and those of others on the same story."""
+_COLUMNS = ("source", "key", "title", "published", "sketch", "listed", *Filing._fields)
+_CLOSEST = Row.objects.select_published(RowKind.TEXT, "own.id")
 
+
+class Card(NamedTuple):
     id: int
     ref: Ref
-    title: str
     filing: Filing
     published: int
-    sketch: bytes
-    story: set[int]
+    was_listed: bool  # At the last update
+    title: str = ""
+    sketch: int = 0
+    closest: bytes = b""  # Its packed neighbours by text
 
     @property
     def names(self) -> rules.Names:
         return rules.names(self.id, self.filing.section)
+
+    @property
+    def story(self) -> set[int]:
+        """The article's id, and those of others on the same story."""
+        return {self.id, *Neighbours.at_least(SAME_STORY, self.closest)}
 
     def repeats(self, other: "Card") -> bool:
         return "" != self.title == other.title or are_copies(self.sketch, other.sketch)
@@ -38,22 +46,22 @@ class Card(NamedTuple):
 
 def cards_of(ids: list[int], at_hand: dict[int, Model]) -> dict[int, Card]:
     """From the catalogue, or worked out from the article itself until it gets there."""
-    columns = ("source", "key", "title", "published", "sketch", *Filing._fields)
-    closest = Row.objects.select_published(RowKind.TEXT, "own.id")
-    cards = {}
-    for row in sql.rows_by_id(Article, columns, ids, closest):
-        id_, source, key, title, published, sketch, *filing, packed = row
-        story = {id_, *Neighbours.at_least(SAME_STORY, packed or b"")}
-        cards[id_] = Card(
+    cards = {
+        id_: Card(
             id_,
             Ref(source, key),
-            title.casefold(),
             Filing(*filing),
             published,
-            bytes(sketch),
-            story,
+            listed,
+            title.casefold(),
+            int.from_bytes(sketch),
+            closest or b"",
         )
-    missing = {id_: at_hand[id_] for id_ in ids if id_ in at_hand and id_ not in cards}
+        for id_, source, key, title, published, sketch, listed, *filing, closest in sql.rows_by_id(
+            Article, _COLUMNS, ids, _CLOSEST
+        )
+    }
+    missing = {id_: article for id_, article in at_hand.items() if id_ not in cards}
     return cards | _uncatalogued(missing) if missing else cards
 
 
@@ -63,6 +71,8 @@ def refiled(card: Card, article: Model) -> Card:
         section = facts.section_name(configured.source_of(article).get_section(article))
     except Exception as error:
         faults.report("get_section() raised", error)
+        return card
+    if section == card.filing.section:
         return card
     return card._replace(filing=card.filing._replace(section=section))
 
@@ -77,11 +87,11 @@ def _uncatalogued(articles: dict[int, Model]) -> dict[int, Card]:
                 cards[id_] = Card(
                     id_,
                     Ref.of(article),
-                    str(source.get_title(article)).casefold(),
                     facts.filing(source, article),
                     facts.published_at(source, article),
-                    sketch(facts.document(source, article)),
-                    {id_},
+                    True,
+                    str(source.get_title(article)).casefold(),
+                    int.from_bytes(sketch(facts.document(source, article))),
                 )
             except Exception as error:
                 faults.report("An article was left out of a box", error)

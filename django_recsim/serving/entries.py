@@ -1,31 +1,14 @@
-"""One entry of a box, and its reason in words."""
+"""One entry of a box."""
 
 from collections.abc import Callable
-from datetime import date, datetime
-from functools import lru_cache
+from datetime import date
 from typing import Any, NamedTuple
 
-from django.utils import dateformat, formats, timezone
 from django.utils.functional import cached_property
-from django.utils.translation import get_language
-from django.utils.translation import gettext as _
 
-from django_recsim import clock, conf, faults
-from django_recsim.engine.ranking import Why
-from django_recsim.engine.snapshot import Filing
+from django_recsim import faults
+from django_recsim.serving.wording import Day, Wording
 from django_recsim.sources import ArticleSource, configured, facts
-
-_TIME_LETTERS = {name for name in vars(dateformat.TimeFormat) if len(name) == 1} | set("crU")
-
-
-class Day(NamedTuple):
-    iso: str
-    text: str
-
-
-@lru_cache(maxsize=4096)
-def _day(day: date, pattern: str, language: str | None) -> Day:
-    return Day(day.isoformat(), dateformat.format(day, pattern))
 
 
 class _Fields(NamedTuple):
@@ -52,15 +35,11 @@ class Recommendation(_Fields):
     @cached_property
     def day(self) -> Day | None:
         """`date` in the reader's language, with a fraction of the `date` filter's work."""
-        if (when := self.date) is None:
-            return None
-        pattern = formats.get_format("DATE_FORMAT", language := get_language())
-        if isinstance(when, datetime):
-            when = timezone.localtime(when) if timezone.is_aware(when) else when
-            if not _TIME_LETTERS.isdisjoint(pattern):
-                return Day(when.date().isoformat(), dateformat.format(when, pattern))
-            when = when.date()
-        return _day(when, pattern, language)
+        return None if self.date is None else self.wording.day(self.date)
+
+    @cached_property
+    def wording(self) -> Wording:
+        return Wording()
 
     @property
     def summary(self) -> str:
@@ -89,22 +68,3 @@ class Recommendation(_Fields):
         except Exception as error:
             faults.report(f"{hook.__name__}() raised", error)
             return ""
-
-
-def reason(why: Why, filing: Filing, published: int) -> str:
-    match why:
-        case Why.TEXT:
-            return _("On a similar subject")
-        case Why.TEXT_OF_HISTORY:
-            return _("Close to what you have been reading")
-        case Why.READERS:
-            return _("Readers of this story also read it")
-        case Why.READERS_OF_HISTORY:
-            return _("Read by people who read what you do")
-        case Why.POPULAR:
-            return _("Popular with readers")
-    if clock.now() - published < conf.DAY:
-        return _("Just published")
-    if filing.section:
-        return _("More from %(section)s") % {"section": filing.section}
-    return _("More from this site")

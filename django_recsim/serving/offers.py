@@ -2,16 +2,20 @@
 
 from collections.abc import Iterator
 from heapq import merge
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 from django.db.models import Model, Q, QuerySet
 
 from django_recsim.engine.arrays import ints
-from django_recsim.engine.ranking import Ranking, Why
+from django_recsim.engine.ranking import NO_RANKING, Ranking, Why, boosted
 from django_recsim.engine.scope import Scope
+from django_recsim.engine.snapshot import History
 from django_recsim.models import Article
+from django_recsim.models.builds import Rows
+from django_recsim.serving.briefs import Brief
+from django_recsim.serving.ranking import ONE_SIGNAL, rank
 from django_recsim.sources import ArticleSource, configured, facts
 from django_recsim.sources.refs import Ref
 
@@ -23,35 +27,44 @@ class Offer(NamedTuple):
 
     id: int
     score: float = 0.0
-    why: Why = Why.OTHER
+    why: int = Why.OTHER
     article: Model | None = None
     is_pinned: bool = False
 
 
+def supplies(brief: Brief, history: History, rows: Rows) -> list[Iterator[Offer]]:
+    """The pins and the ranking, and then whatever may fill the slots that those leave."""
+    scope, boosts = brief.scope, brief.rulebook.boosted
+    if brief.strategy == "latest":
+        ranking = _latest_ranked(scope) if len(boosts) else NO_RANKING
+    else:
+        ranking = rank(brief, history, rows)
+    best = ranking.scores.item(0) if len(ranking.scores) else 0.0
+    pins = [Offer(id_, best, is_pinned=True) for id_ in brief.pins]
+    fillers = (
+        [] if brief.strategy in ONE_SIGNAL else [_latest_catalogued(scope), _latest_at_source()]
+    )
+    return [chain(pins, ranked(boosted(ranking, boosts))), *fillers]
+
+
 def ranked(ranking: Ranking) -> Iterator[Offer]:
-    for id_, score, why in zip(*ranking, strict=True):
-        yield Offer(int(id_), float(score), Why(int(why)))
+    return map(Offer, ranking.articles.data, ranking.scores.data, ranking.why.data)
 
 
-def pinned(articles: list[int], ranking: Ranking) -> Iterator[Offer]:
-    """With the best score of `ranking`, which follows them."""
-    return (Offer(id_, float(ranking.scores.max(initial=0)), is_pinned=True) for id_ in articles)
-
-
-def latest_ranked(scope: Scope) -> Ranking:
-    """The first of `latest_catalogued`, so that a boost has places to move an article by."""
-    articles = ints(offer.id for offer in islice(latest_catalogued(scope), 5 * FIRST_PAGE))
+def _latest_ranked(scope: Scope) -> Ranking:
+    """The first of `_latest_catalogued`, so that a boost has places to move an article by."""
+    articles = ints(offer.id for offer in islice(_latest_catalogued(scope), 5 * FIRST_PAGE))
     return Ranking(articles, np.zeros(len(articles)), np.zeros_like(articles))
 
 
-def latest_catalogued(scope: Scope) -> Iterator[Offer]:
+def _latest_catalogued(scope: Scope) -> Iterator[Offer]:
     listed = Article.objects.filter(_narrowing(scope), listed=True)
     yield from map(
         Offer, _paged(listed.order_by("-published", "-revision").values_list("id", flat=True))
     )
 
 
-def latest_at_source() -> Iterator[Offer]:
+def _latest_at_source() -> Iterator[Offer]:
     """For articles that no update has taken in yet."""
     for _, id_, article in merge(
         *map(_dated, configured.sources().values()), key=lambda row: -row[0]

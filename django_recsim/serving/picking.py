@@ -1,16 +1,19 @@
 """Fills a box from a supply of offers, with only what may be shown to this reader."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from inspect import GEN_CLOSED, getgeneratorstate
+from itertools import chain, islice
 
+from django.db.models import Model
 from django.utils.translation import gettext as _
 
-from django_recsim.eligibility.rules import Names, Rulebook
 from django_recsim.eligibility.visibility import visible
-from django_recsim.engine.scope import Scope
+from django_recsim.serving.briefs import Brief
 from django_recsim.serving.cards import Card, cards_of, refiled
-from django_recsim.serving.entries import Recommendation, reason
+from django_recsim.serving.entries import Recommendation
+from django_recsim.serving.layout import Candidate, Layout
 from django_recsim.serving.offers import Offer
+from django_recsim.serving.wording import Wording
 
 SPARE = 3
 READ_CHECK = 40
@@ -20,56 +23,63 @@ MOST_BURIED = 100
 
 
 class Picker:
-    """`read_among` is needed only if `excluded` may lack some of what the reader has read."""
+    """A box is drafted from the catalogue, and the sources are asked for those articles alone.
+
+    `read_among` is needed only if `read` may lack some of what the reader has read.
+    """
 
     def __init__(
         self,
-        on_page: Offer | None,
-        limit: int,
-        scope: Scope,
-        excluded: set[int],
-        read_among: Callable[[Sequence[int]], set[int]] | None,
-        rulebook: Rulebook,
-        page: Names,
+        brief: Brief,
+        article: Model | None = None,
+        read: Iterable[int] = (),
+        read_among: Callable[[Sequence[int]], set[int]] | None = None,
     ) -> None:
-        self._rulebook, self._page = rulebook, page
-        self.entries: list[Recommendation] = []
-        self._limit, self._scope, self._read_among = limit, scope, read_among
-        self._most_of_one_story = limit
+        self._brief, self._read_among = brief, read_among
+        self._kept_from_page = brief.rulebook.kept_from(brief.page)
         # Its card comes with the first batch, to save a query.
-        self._unseen = [on_page] if on_page else []
-        self._passed = excluded | {offer.id for offer in self._unseen}
+        self._unseen = [] if brief.article is None else [Offer(brief.article, article=article)]
+        self._passed = {*brief.exclude, *read, brief.article}
         self._on_page: list[Card] = []
-        self._shown: list[Card] = []
-        self._held_back: list[tuple[Card, Recommendation]] = []
-        self._buried: list[tuple[Card, Recommendation]] = []
+        self._candidates: list[Candidate] = []
 
-    def pick(
-        self, supplies: Iterable[Iterable[Offer]], *, with_variety: bool
-    ) -> list[Recommendation]:
-        """With variety, one story gets half of the box, rounded up, unless there is nothing else.
+    def pick(self, supplies: Iterable[Iterable[Offer]]) -> list[Recommendation]:
+        batches = chain.from_iterable(map(self._batches, supplies))
+        while (entries := self.confirm(self._draft(batches))) is None:
+            self._ask_sources(self._candidates)
+        return entries
 
-        What is buried comes after even that.
-        """
-        self._most_of_one_story = (self._limit + 1) // 2 if with_variety else self._limit
-        for offers in supplies:
-            self._fill(offers)
-        self._most_of_one_story = self._limit
-        for card, entry in list(self._held_back):
-            self._add(card, entry)
-        self.entries.sort(key=lambda entry: -entry.score)
-        for card, entry in self._buried:
-            self._add(card, Recommendation(entry.article, 0.0, entry.reason))
-        return self.entries
+    def draft(self, offers: Iterable[Offer]) -> list[Candidate] | None:
+        """None if `offers` are too few to settle the box."""
+        draft = self._draft(batches := self._batches(offers))
+        return None if getgeneratorstate(batches) == GEN_CLOSED else draft
 
-    def _fill(self, offers: Iterable[Offer]) -> None:
-        """Check a few more than needed, then ever more for as long as the box is short."""
-        unread = self._unread(islice(offers, MOST_TRIED))
-        size = self._limit - len(self.entries) + SPARE
-        while len(self.entries) < self._limit and (batch := list(islice(unread, size))):
-            self._consider(batch)
+    def confirm(self, draft: list[Candidate]) -> list[Recommendation] | None:
+        """None if the sources tell otherwise than the catalogue, or a hook raises."""
+        if not self._ask_sources(draft):
+            return None
+        shown, wording = [each for each in draft if not each.is_out], Wording()
+        entries = [entry for each in shown if (entry := _entry(each, wording))]
+        return entries if len(entries) == len(shown) else None
+
+    def _draft(self, batches: Iterator[list[Candidate]]) -> list[Candidate]:
+        """The box, and after it any that were hidden at the last update and could change it."""
+        box = Layout(self._brief, self._on_page).of(self._likely(batches))
+        return box + [each for each in self._candidates if each.is_doubtful]
+
+    def _likely(self, batches: Iterator[list[Candidate]]) -> Iterator[Candidate]:
+        """Of all so far, and then of further ones."""
+        for batch in chain([self._candidates.copy()], batches):
+            yield from (each for each in batch if not (each.is_out or each.is_doubtful))
+
+    def _batches(self, offers: Iterable[Offer]) -> Generator[list[Candidate]]:
+        """A few more than needed, then ever more for as long as the box is short."""
+        unread, size = self._unread(islice(offers, MOST_TRIED)), self._brief.limit + SPARE
+        while batch := list(islice(unread, size)):
+            self._candidates += (candidates := self._carded(batch))
+            yield candidates
             size *= 4
-            if len(self._buried) > MOST_BURIED:
+            if sum(each.is_buried for each in self._candidates) > MOST_BURIED:
                 return
 
     def _unread(self, offers: Iterator[Offer]) -> Iterator[Offer]:
@@ -83,53 +93,65 @@ class Picker:
             read = self._read_among([offer.id for offer in batch])
             yield from (offer for offer in batch if offer.id not in read)
 
-    def _consider(self, offers: list[Offer]) -> None:
+    def _carded(self, offers: list[Offer]) -> list[Candidate]:
         asked = offers + self._unseen
         at_hand = {offer.id: offer.article for offer in asked if offer.article is not None}
         cards = cards_of([offer.id for offer in asked], at_hand)
         self._on_page += [cards.pop(offer.id) for offer in self._unseen if offer.id in cards]
         self._unseen = []
         self._passed.update(cards)
-
-        cards = {id_: card for id_, card in cards.items() if self._admits(card)}
-        found = visible(card.ref for id_, card in cards.items() if id_ not in at_hand)
+        candidates = []
         for offer in offers:
-            if len(self.entries) == self._limit or not (card := cards.pop(offer.id, None)):
-                continue
-            if (article := at_hand.get(offer.id) or found.get(card.ref)) is None:
-                continue
-            if self._rulebook.names_sections and not self._admits(card := refiled(card, article)):
-                continue
-            if offer.is_pinned:
-                self._add(card, Recommendation(article, offer.score, _("Editor’s pick")), True)
-                continue
-            told = reason(offer.why, card.filing, card.published)
-            entry = Recommendation(article, offer.score, told)
-            # In a box of one section, burying that section would only bury everything.
-            if self._rulebook.buries([card.id] if self._scope.section else card.names):
-                self._buried.append((card, entry))
+            if card := cards.pop(offer.id, None):
+                candidates.append(candidate := Candidate(offer, card, offer.article))
+                self._judge(candidate)
+                if offer.article is not None:
+                    self._refile(candidate, offer.article)
+        return candidates
+
+    def _ask_sources(self, candidates: list[Candidate]) -> bool:
+        """Whether the catalogue was right about each of them."""
+        asked = [each for each in candidates if each.article is None and not each.is_out]
+        found, held = visible([each.card.ref for each in asked]), True
+        for each in asked:
+            card, each.article = each.card, found.get(each.card.ref)
+            if each.article is None:
+                each.is_out = True
             else:
-                self._add(card, entry)
+                self._refile(each, each.article)
+            held &= each.card is card and card.was_listed != each.is_out
+        return held
 
-    def _admits(self, card: Card) -> bool:
+    def _refile(self, candidate: Candidate, article: Model) -> None:
+        if not self._brief.rulebook.names_sections:
+            return
+        if (card := refiled(candidate.card, article)) is not candidate.card:
+            candidate.card = card
+            self._judge(candidate)
+
+    def _judge(self, candidate: Candidate) -> None:
         """A pin has to pass this too, so whatever forbids beats it."""
-        rulebook, names = self._rulebook, card.names
-        forbidden = rulebook.bans(names) or rulebook.keeps_apart(names, self._page)
-        return not forbidden and self._scope.admits(card.filing, card.published)
+        card, rulebook = candidate.card, self._brief.rulebook
+        names = card.names
+        candidate.is_out |= (
+            rulebook.bans(names)
+            or not self._kept_from_page.isdisjoint(names)
+            or not self._brief.scope.admits(card.filing, card.published)
+        )
+        # In a box of one section, burying that section would only bury everything.
+        buried = rulebook.buries([card.id] if self._brief.scope.section else names)
+        candidate.is_buried = buried and not (candidate.offer.is_pinned or candidate.is_out)
 
-    def _add(self, card: Card, entry: Recommendation, is_pinned: bool = False) -> None:
-        if len(self.entries) == self._limit:
-            return
-        if not is_pinned and any(map(card.repeats, self._on_page + self._shown)):
-            return
-        rulebook = self._rulebook
-        if rulebook.apart and any(
-            rulebook.keeps_apart(card.names, each.names) for each in self._shown
-        ):
-            return
-        of_its_story = sum(bool(card.story & other.story) for other in self._shown)
-        if of_its_story >= self._most_of_one_story and not is_pinned:
-            self._held_back.append((card, entry))
-        elif entry.is_presentable():
-            self._shown.append(card)
-            self.entries.append(entry)
+
+def _entry(candidate: Candidate, wording: Wording) -> Recommendation | None:
+    """None for an article whose hooks raise, which is then out."""
+    offer, card = candidate.offer, candidate.card
+    told = (
+        _("Editor’s pick")
+        if offer.is_pinned
+        else wording.reason(offer.why, card.filing.section, card.published)
+    )
+    entry = Recommendation(candidate.article, 0.0 if candidate.is_buried else offer.score, told)
+    entry.wording = wording
+    candidate.is_out = not entry.is_presentable()
+    return None if candidate.is_out else entry

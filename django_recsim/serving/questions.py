@@ -10,8 +10,7 @@ from django.utils import translation
 
 from django_recsim import clock, conf
 from django_recsim.eligibility.visibility import visible
-from django_recsim.engine.scope import Scope
-from django_recsim.engine.snapshot import Filing
+from django_recsim.engine.scope import Filing, Scope
 from django_recsim.models import RowKind
 from django_recsim.models.catalogue import find_ref
 from django_recsim.models.rules import LONGEST_PLACEMENT
@@ -19,7 +18,7 @@ from django_recsim.sources import ArticleSource, configured, facts
 from django_recsim.sources.addresses import host_name, request_sites
 from django_recsim.sources.refs import Ref
 
-MOST_ENTRIES = 100
+DEFAULT_LIMIT, MOST_ENTRIES = 5, 100
 MOST_EXCLUDED = 1_000
 
 # The rows that each strategy reads.
@@ -57,7 +56,7 @@ def ask(
     request: HttpRequest | None,
     *,
     strategy: str = "blend",
-    limit: int = 5,
+    limit: int = DEFAULT_LIMIT,
     section: object = None,
     language: str | None = None,
     site: object = None,

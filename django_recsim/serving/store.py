@@ -1,13 +1,16 @@
 """Loads what ranking needs from our tables."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from hashlib import blake2b
 from typing import Generic, TypeVar
 
 from django_recsim.engine.blend.signals import LINKED_HISTORY
 from django_recsim.engine.blend.weights import Weights
 from django_recsim.engine.neighbours import Neighbours
 from django_recsim.engine.scope import Scope
-from django_recsim.engine.snapshot import MOST_HISTORY, History, Listing, Past, Shelf, Snapshot
+from django_recsim.engine.shelf import Listing, Shelf
+from django_recsim.engine.snapshot import MOST_HISTORY, History, Past, Snapshot
 from django_recsim.engine.trends import NO_HEAT, Links
 from django_recsim.models import Depth, Read, Row, RowKind, sql
 from django_recsim.models.builds import Rows
@@ -35,6 +38,7 @@ class _Kept(Generic[T]):
 _READS = Read._meta.db_table
 _SHELF = _Kept(RowKind.SHELF, RowKind.SHELF_VERSION, Shelf.unpack)
 _WEIGHTS = _Kept(RowKind.WEIGHTS, RowKind.WEIGHTS_VERSION, Weights.unpack)
+_VERSIONS = [_SHELF.version, _WEIGHTS.version, RowKind.RULES_VERSION]
 _EMPTY = Shelf.of(0, NO_HEAT, Listing.of({}))
 
 
@@ -60,26 +64,42 @@ def read_among(reader: int, articles: Sequence[int]) -> set[int]:
 
 def model_rows(articles: Sequence[int], kinds: Sequence[RowKind]) -> Rows:
     """One query for all that a box needs of the models, and for the version of the rules."""
-    versions = [_SHELF.version, _WEIGHTS.version, RowKind.RULES_VERSION]
     if len(articles) <= 1:  # A few needless look-ups cost less than a longer statement.
-        return Row.objects.published([*kinds, *versions], [0, *articles])
+        return Row.objects.published([*kinds, *_VERSIONS], [0, *articles])
     # Links are long, and only as a stand-in for the cosine are those of older reads used.
     linked = articles if RowKind.COSINE in kinds else articles[:LINKED_HISTORY]
     each = (([kind], linked if kind == RowKind.LINKS else articles) for kind in kinds)
-    return Row.objects.published(versions, [0], *each)
+    return Row.objects.published(_VERSIONS, [0], *each)
+
+
+def rows_of_each(articles: Sequence[int], kinds: Sequence[RowKind]) -> list[Rows]:
+    """As `model_rows` gives for each article alone, in one query."""
+    by_item: dict[int, Rows] = defaultdict(dict)
+    for key, data in Row.objects.published(_VERSIONS, [0], (kinds, articles)).items():
+        by_item[key[1]][key] = data
+    return [by_item[0] | by_item[article] for article in articles]
+
+
+def version(rows: Rows, article: int | None) -> bytes:
+    """Changes with any model behind an article's blend. Links change only along with the shelf."""
+    keys = (_SHELF.version, 0), (_WEIGHTS.version, 0), (RowKind.TEXT, article or 0)
+    return blake2b(b"".join([rows.get(key, b"") for key in keys]), digest_size=8).digest()
+
+
+def shelf(rows: Rows) -> Shelf:
+    return _SHELF.given(rows) or _EMPTY
 
 
 def snapshot(rows: Rows, scope: Scope) -> Snapshot:
-    shelf = _SHELF.given(rows) or _EMPTY
-    links, cosine, text = (
-        {item: data for (found, item), data in rows.items() if found == kind}
-        for kind in (RowKind.LINKS, RowKind.COSINE, RowKind.TEXT)
-    )
+    by_kind: dict[int, dict[int, bytes]] = defaultdict(dict)
+    for (kind, item), data in rows.items():
+        by_kind[kind][item] = data
+    links, cosine, text = by_kind[RowKind.LINKS], by_kind[RowKind.COSINE], by_kind[RowKind.TEXT]
     return Snapshot(
-        shelf,
+        current := shelf(rows),
+        current.stock(scope),
         {article: Links.unpack(data) for article, data in links.items()},
         {article: Neighbours.unpack(data) for article, data in cosine.items()},
         {article: Neighbours.unpack(data) for article, data in text.items()},
-        scope.on_shelf(shelf),
         _WEIGHTS.given(rows),
     )

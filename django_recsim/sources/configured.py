@@ -36,7 +36,9 @@ def _paths() -> tuple[str, ...]:
         raise ImproperlyConfigured(
             "RECSIM['SOURCES'] must be a list of dotted paths to ArticleSource subclasses."
         )
-    return tuple(_dotted("SOURCES", path) for path in paths)
+    for path in paths:
+        _dotted("SOURCES", path)
+    return tuple(paths)
 
 
 @cache

@@ -10,7 +10,7 @@ from django.db.models import Model, QuerySet, prefetch_related_objects
 from django.utils import translation
 
 from django_recsim import clock
-from django_recsim.engine.snapshot import Filing
+from django_recsim.engine.scope import Filing
 from django_recsim.engine.text.words import Document
 from django_recsim.sources.addresses import host_name
 from django_recsim.sources.articles import ArticleSource, follow

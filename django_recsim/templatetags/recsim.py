@@ -6,6 +6,7 @@ A failure in one is logged, and the page goes out without it.
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import lru_cache
 from inspect import signature
 from typing import Any
 
@@ -16,9 +17,10 @@ from django.http import HttpRequest
 from django.template import Context
 from django.template.loader import render_to_string
 from django.templatetags.static import static
-from django.urls import reverse
+from django.urls import get_resolver, get_script_prefix, get_urlconf, reverse
 from django.utils.html import format_html
 from django.utils.safestring import mark_safe
+from django.utils.translation import get_language
 
 from django_recsim import faults
 from django_recsim.models import Depth, patience
@@ -130,11 +132,16 @@ def _nonce(context: Context) -> object:
 
 def _script(context: Context) -> str:
     """With every tag, since any one may be all that a cached fragment has. It runs once."""
-    nonce, view = _nonce(context), reverse("django_recsim:view")
+    nonce = _nonce(context)
     return format_html(
-        '<script defer src="{}" data-view="{}" data-beacon="{}"{}></script>',
+        '<script defer src="{}"{}{}></script>',
         static("django_recsim/recsim.js"),
-        view,
-        view.removesuffix("view/") + "beacon/",
+        _endpoints(get_resolver(get_urlconf()), get_script_prefix(), get_language()),
         "" if nonce is None else format_html(' nonce="{}"', nonce),
     )
+
+
+@lru_cache
+def _endpoints(*all_that_urls_depend_on: object) -> str:
+    urls = reverse("django_recsim:view"), reverse("django_recsim:beacon")
+    return format_html(' data-view="{}" data-beacon="{}"', *urls)

@@ -6,7 +6,7 @@ from django.test import Client
 from rest_framework.settings import api_settings
 from rest_framework.views import APIView
 
-from django_recsim.models import Read, Row
+from django_recsim.models import Read, Row, sql
 from django_recsim.shortcuts import recommend, record_read
 from django_recsim.views import guards
 from tests.newsroom import api, browser, build, publish, reader, rule, staff
@@ -171,7 +171,11 @@ def test_the_rate_is_limited_except_for_the_sites_own_front_end(monkeypatch, tim
 @pytest.mark.django_db(transaction=True)
 def test_missing_tables_give_a_503_that_no_cache_keeps(monkeypatch, logged_faults):
     monkeypatch.setitem(connection.settings_dict, "ATOMIC_REQUESTS", True)
-    monkeypatch.setattr(Row._meta, "db_table", "missing")
-    refusal = api(browser(), "get", "recommendations")
+
+    def renamed(run, query, *rest):
+        return run(query.replace(Row._meta.db_table, "django_recsim_missing"), *rest)
+
+    with sql.connection().execute_wrapper(renamed):
+        refusal = api(browser(), "get", "recommendations")
     assert (refusal.status_code, "no-store" in refusal["Cache-Control"]) == (503, True)
     assert (len(logged_faults()), Read.objects.count()) == (1, 0)

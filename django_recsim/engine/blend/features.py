@@ -4,6 +4,9 @@ Shares and ratios keep them alike on small and large sites, and the scaling only
 to about 1. Stored weights fit this layout alone: a change needs a migration that drops them.
 """
 
+from collections.abc import Sequence
+from math import log1p
+
 import numpy as np
 
 from django_recsim.engine import trends
@@ -12,142 +15,149 @@ from django_recsim.engine.blend.signals import Signals
 from django_recsim.engine.snapshot import History
 from django_recsim.engine.trends import ALL, HOUR, NEXT, ONWARD, READERS, TOGETHER, TOGETHER_HEAT
 
-AGE_HALF_LIVES = np.array([0.25, 2, 24], np.float32) * HOUR
+AGE_HALF_LIVES = np.array([[0.25], [2], [24]], np.float32) * HOUR
 PASSED_HALF_LIFE = 8 * HOUR
 UNDATED_AGE = 400 * 24 * HOUR
 # Keeps the ratio of two shares from running wild where both are next to nothing.
 SMALL_SHARE = 0.002
+# How many features `_of_history` gives.
+OF_HISTORY = 34
 
 
 def describe(signals: Signals, history: History) -> Floats:
     """For a box under an article, with at least one candidate."""
-    heat = signals.known.heat[:, :READERS]
-    popular = heat / (heat.sum(axis=0) + 1)
-    times = ints(past.at for past in history.earlier)
-    columns = [
-        np.log(signals.score / signals.score[0])[:, None] / 2 + 1,
+    # Each part is by feature and then candidate, the way round that numpy is quick at.
+    heat, score = signals.known.heat[:READERS], signals.score
+    totals = np.add.reduce(heat, axis=1, keepdims=True)
+    popular = heat / (totals + 1)
+    usual = popular[TOGETHER_HEAT] + SMALL_SHARE
+    parts = [
+        np.log(score / score[0])[None] / 2 + 1,
         *_popularity(signals, popular),
-        *_next_from_the_page(signals, popular),
-        *_next_from_earlier(signals, history, times, popular),
-        *_age(signals, times),
-        _subject(signals, history),
+        *_next_from_the_page(signals, usual),
+        *_age(signals),
+        *_subject(signals),
+        _context(signals, totals),
     ]
-    rows = _context(signals, times)[None].repeat(len(heat), axis=0)
-    return np.concatenate([*columns, rows], axis=1, dtype=np.float32)
+    if history.earlier:
+        parts += _of_history(signals, history, usual)
+    else:
+        parts.append(np.zeros((OF_HISTORY, len(score)), np.float32))
+    return np.concatenate(parts, dtype=np.float32).T
 
 
 def _of_shares(shares: Floats) -> list[Floats]:
     return [np.log1p(1000 * shares) / 3, 3 * np.sqrt(shares)]
 
 
-def _lift(shares: Floats, popular: Floats) -> Floats:
-    return np.log((shares + SMALL_SHARE) / (popular[:, TOGETHER_HEAT] + SMALL_SHARE)) / 2
+def _lift(shares: Floats, usual: Floats) -> Floats:
+    return np.log((shares + SMALL_SHARE) / usual) / 2
+
+
+def _log_age(seconds: Ints) -> Floats:
+    return np.asarray(np.log1p(np.minimum(np.maximum(seconds, 0), UNDATED_AGE) / (HOUR / 4)) / 3)
+
+
+def _alike(values: Sequence[float], signals: Signals) -> Floats:
+    """The same for every candidate, so it only tells the hidden layer which signals to trust."""
+    return np.array(values, np.float32)[:, None].repeat(len(signals.score), axis=1)
 
 
 def _popularity(signals: Signals, popular: Floats) -> list[Floats]:
-    heat = signals.known.heat
-    short, long = heat[:, ALL][:, :-1], heat[:, ALL][:, 1:]
+    heat, readers = signals.known.heat, signals.anchors.heat[READERS].tolist()
+    short, long = heat[ALL][:-1] + 0.3, heat[ALL][1:] + 1
     size = np.log1p(heat) / 3
-    usual_size = np.log1p(signals.anchors.heat[:, READERS]).mean() / 3
+    usual_size = sum(map(log1p, readers)) / len(readers) / 3
     return [
         *_of_shares(popular),
         size,
-        abs(size[:, READERS:] - usual_size),  # Some readers keep to the big stories.
-        np.log((short + 0.3) / (long + 1)) / 2 + 0.5,  # Rising or falling.
-        np.log((heat[:, ONWARD] + 0.3) / (short + 0.6)),  # Opened within visits, or from outside.
+        abs(size[READERS:] - usual_size),  # Some readers keep to the big stories.
+        np.log(short / long) / 2 + 0.5,  # Rising or falling.
+        np.log((heat[ONWARD] + 0.3) / (short + 0.3)),  # Opened within visits, or from outside.
     ]
 
 
-def _next_from_the_page(signals: Signals, popular: Floats) -> list[Floats]:
-    counts = signals.links[0]
-    shares = counts[:, :READERS] / (signals.link_totals[0, :READERS] + 0.1)
-    cosines = trends.cosines(counts[:, TOGETHER], signals.known.heat, signals.anchors.heat[0])
+def _next_from_the_page(signals: Signals, usual: Floats) -> list[Floats]:
+    counts = signals.links[0].T.copy()
+    shares = counts[:READERS] / (signals.link_totals[0, :READERS, None] + 0.1)
+    cosines = trends.cosines(counts[TOGETHER], signals.known.heat, signals.anchors.heat[:, :1])
     return [
         *_of_shares(shares),
         np.log1p(counts) / 2,
         3 * np.sqrt(cosines),
-        _lift(shares[:, NEXT], popular),
+        _lift(shares[NEXT], usual),
     ]
 
 
-def _next_from_earlier(
-    signals: Signals, history: History, times: Ints, popular: Floats
-) -> list[Floats]:
-    """Once for where this visit is heading, and once for the reader's taste."""
-    links, totals = signals.links[1:], signals.link_totals[1:]
-    if not len(links):  # As in every cached page.
-        nothing = np.zeros((len(popular), links.shape[2] - 1), np.float32)
-        return [nothing, nothing, _lift(nothing[:, TOGETHER], popular)]
-    recency = trends.halved((signals.at - times[: len(links)]) / HOUR)
-    pulls = np.stack([recency / np.arange(1, len(links) + 1), history.taste[: len(links)]])
-    shares = (links / (totals + 5)[:, None]).reshape(len(links), links.shape[1] * links.shape[2])
-    visit, taste = (pulls.astype(np.float32) @ shares).reshape(2, *links.shape[1:])[..., :READERS]
-    together = taste[:, TOGETHER]
+def _age(signals: Signals) -> list[Floats]:
+    published = signals.known.published[None]
+    age, gap = signals.at - published, published - signals.anchors.published[0]
     return [
-        3 * np.sqrt(visit),
-        3 * np.sqrt(taste),
-        _lift(together / (together.sum(axis=0) + 0.01), popular),
+        _log_age(np.concatenate([age, abs(gap)])) - 1,
+        np.sign(gap) / 2,
+        trends.halved(age / AGE_HALF_LIVES),
     ]
 
 
-def _log_age(published: Ints, at: Ints | int) -> Floats:
-    seconds = np.minimum(np.maximum(at - published, 0), UNDATED_AGE)
-    return np.asarray(np.log1p(seconds / (HOUR / 4)) / 3)
+def _subject(signals: Signals) -> list[Floats]:
+    closeness, section = signals.text[:1], signals.anchors.section[0] or -1
+    return [3 * closeness, np.sqrt(closeness), signals.known.section[None] == section]
 
 
-def _age(signals: Signals, times: Ints) -> list[Floats]:
-    published, anchors = signals.known.published, signals.anchors.published
-    age, gap = _log_age(published, signals.at), published - anchors[0]
-    usual_age = _log_age(anchors[1:], times).mean() if len(times) else age
+def _context(signals: Signals, totals: Floats) -> Floats:
+    own, links = signals.anchors.heat[:, 0].tolist(), signals.link_totals[0, NEXT].tolist()
+    values = [
+        *_log_age(signals.at - signals.anchors.published[:1]).tolist(),
+        2 * (own[ONWARD][2] + 0.5) / (own[ALL][2] + 1),
+        *[log1p(count) / 3 for count in own[ALL] + links],
+        *[log1p(count) / 4 for count in totals[ALL, 0].tolist()],
+    ]
+    return _alike(values, signals)
+
+
+def _of_history(signals: Signals, history: History, usual: Floats) -> list[Floats]:
+    times, taste = ints([past.at for past in history.earlier]), history.taste
+    published, earlier = signals.known.published, signals.anchors.at(np.arange(1, len(times) + 1))
+    usual_age = float(np.add.reduce(_log_age(times - earlier.published))) / len(times)
+    sections = earlier.section[:, None]
     # An article that was out on the reader's earlier visits is one that they passed over.
     visits = times[times < signals.at - trends.VISIT]
-    out_for = (visits - published[:, None]).astype(np.float32)
+    out_for = (visits[:, None] - published).astype(np.float32)
     was_out = out_for > 0
-    while_new = was_out * trends.halved(out_for / PASSED_HALF_LIFE)
-    columns = [
-        age - 1,
-        abs(age - usual_age),
-        _log_age(-abs(gap), 0),
-        np.sign(gap) / 2,
-        was_out.any(axis=1),
-        np.log1p(was_out.sum(axis=1)) / 2,
-        np.log1p(while_new.sum(axis=1)),
-        _log_age(published, visits.max(initial=0)),
+    passed = np.add.reduce(was_out, dtype=np.float32)
+    rows = [
+        abs(_log_age(signals.at - published) - usual_age),
+        passed > 0,
+        np.log1p(passed) / 2,
+        np.log1p(np.add.reduce(was_out * trends.halved(out_for / PASSED_HALF_LIFE))),
+        _log_age(visits.max(initial=0) - published),
+        3 * np.sqrt(taste @ signals.text[1:]),
+        2 * np.maximum.reduce(signals.text[1:]),
+        taste @ ((sections == signals.known.section) & (sections != 0)),
     ]
-    return [np.array(columns, np.float32).T, trends.fade(signals.at - published, AGE_HALF_LIVES)]
-
-
-def _subject(signals: Signals, history: History) -> Floats:
-    sections = signals.anchors.section[:, None]
-    same_section = (sections == signals.known.section) & (sections != 0)
-    on_page, earlier = signals.text[0], signals.text[1:]
-    columns = [
-        3 * on_page,
-        np.sqrt(on_page),
-        3 * np.sqrt(history.taste @ earlier),
-        2 * earlier.max(axis=0, initial=0),
-        same_section[0],
-        history.taste @ same_section[1:],
+    context = [
+        log1p(len(times)) / 2,
+        log1p(len(times) - len(visits)) / 2,
+        *_log_age(signals.at - times[:1]).tolist(),
+        usual_age,
+        sum(map(log1p, earlier.heat[READERS].tolist())) / len(times) / 4,
     ]
-    return np.array(columns, np.float32).T
+    return [
+        *_next_from_earlier(signals, taste, times, usual),
+        np.array(rows, np.float32),
+        _alike(context, signals),
+    ]
 
 
-def _context(signals: Signals, times: Ints) -> Floats:
-    """The same for every candidate, so it only tells the hidden layer which signals to trust."""
-    heat, published = signals.anchors.heat, signals.anchors.published
-    own, has_history = heat[0], len(times) > 0
-    return np.concatenate(
-        [
-            np.log1p([len(times), int((times > signals.at - trends.VISIT).sum())]) / 2,
-            [
-                _log_age(times[:1], signals.at).sum(),
-                _log_age(published[:1], signals.at)[0],
-                _log_age(published[1:], times).mean() if has_history else 0,
-                np.log1p(heat[1:, READERS]).mean() / 4 if has_history else 0,
-                2 * (own[ONWARD][2] + 0.5) / (own[ALL][2] + 1),
-            ],
-            np.log1p(own[ALL]) / 3,
-            np.log1p(signals.link_totals[0, NEXT]) / 3,
-            np.log1p(signals.known.heat[:, ALL].sum(axis=0)) / 4,
-        ]
-    )
+def _next_from_earlier(signals: Signals, taste: Floats, times: Ints, usual: Floats) -> list[Floats]:
+    """Once for where this visit is heading, and once for the reader's taste."""
+    links, totals = signals.links[1:], signals.link_totals[1:]
+    recency = trends.halved((signals.at - times[: len(links)]) / HOUR)
+    pulls = np.array([recency / np.arange(1, len(links) + 1), taste[: len(links)]], np.float32)
+    by_kind = (pulls / (totals.T[:, None] + 5)) @ links.transpose(2, 0, 1).copy()
+    shares = by_kind[:READERS].transpose(1, 0, 2)
+    together = shares[1, TOGETHER]
+    return [
+        *(3 * np.sqrt(shares)),
+        _lift(together / (np.add.reduce(together, axis=1, keepdims=True) + 0.01), usual),
+    ]

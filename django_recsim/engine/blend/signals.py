@@ -4,15 +4,17 @@ The default score estimates where a reader goes next. Each signal shares its wei
 articles as count / (total + doubt), so a signal with little behind it says little.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from django_recsim.engine import trends
-from django_recsim.engine.arrays import Floats, Ints, ints, locate, numbered, run_starts
+from django_recsim.engine.arrays import Floats, Ints, ints, numbered
+from django_recsim.engine.neighbours import Neighbours
 from django_recsim.engine.ranking import Why
 from django_recsim.engine.reads import MIN_READERS
-from django_recsim.engine.snapshot import History, Known, Snapshot
+from django_recsim.engine.shelf import Known
+from django_recsim.engine.snapshot import History, Snapshot
 from django_recsim.engine.trends import HOUR, READERS, halved
 
 # The weights sum to 1: half for what other readers did after or along with this article, which is
@@ -26,128 +28,126 @@ NEW_HALF_LIFE = 24 * HOUR
 HISTORY_SHARE = 0.4
 FLOOR = 1e-6
 
-LEADERS = 40
 LINKED_HISTORY = 20
 CANDIDATES = 150
 
+# Plain numbers, which numpy takes much faster than an enum's members.
+_REASONS, _OTHER, _POPULAR = len(Why), int(Why.OTHER), int(Why.POPULAR)
+# For evidence that comes from the article on the page, and from an earlier one.
+_LINK_WHY = ints([Why.READERS, Why.READERS_OF_HISTORY])
+_TEXT_WHY = ints([Why.TEXT, Why.TEXT_OF_HISTORY])
+# What can't be cited gives way to the next best reason, if that did a fair part of the work.
+_CITABILITY = np.array([[0.25 if why == Why.OTHER else 1] for why in Why])
+_NO_TEXT = Neighbours.unpack(b"")
 
-@dataclass(frozen=True)
-class Signals:
-    """`links` and `text` are by article of the history, from the page back, then by candidate."""
+
+class Signals(NamedTuple):
+    """An anchor is an article of the history, from the page back."""
 
     at: int
     articles: Ints
     known: Known
     anchors: Known
-    links: Floats
-    link_totals: Floats
-    text: Floats
+    links: Floats  # By anchor, candidate and kind
+    link_totals: Floats  # By anchor and kind
+    text: Floats  # By anchor and candidate
     score: Floats
-    why: Ints
-    #: The parts of `score`, with a column for each `Why`.
-    evidence: Floats
+    evidence: Floats  # The parts of `score`, with a row for each `Why`
+
+    @property
+    def why(self) -> Ints:
+        return np.asarray((self.evidence * _CITABILITY).argmax(axis=0))
 
 
 def gather(snapshot: Snapshot, history: History) -> Signals:
-    shelf, anchors = snapshot.shelf, history.articles
-    on_page = history.current is not None
-    pull = np.append(np.float32(1), HISTORY_SHARE * history.taste) if on_page else history.taste
+    shelf, anchors, pull = snapshot.shelf, history.articles, history.taste
+    if history.current is not None:
+        pull = np.array([1, *(HISTORY_SHARE * each for each in pull.tolist())], np.float32)
+    is_earlier = ints([each != history.current for each in anchors])
 
     link_from, link_to, counts, totals = _links(snapshot, anchors[:LINKED_HISTORY])
     text_from, text_to, closeness = _text(snapshot, anchors)
-    leaders = [snapshot.leaders(table)[:LEADERS] for table in shelf.league_tables]
-    named = np.concatenate([link_to, text_to, shelf.articles[np.concatenate(leaders)]])
-    pool, rows = numbered(named)
-    link_rows, text_rows = rows[: len(link_to)], rows[len(link_to) :][: len(text_to)]
-    known = shelf.look_up(pool)
+    pool, rows = numbered(np.concatenate([link_to, text_to, ints(anchors), snapshot.stock.leaders]))
+    links_end, text_end = len(link_to), len(link_to) + len(text_to)
+    anchor_rows = rows[text_end : text_end + len(anchors)]
+    known = shelf.known(places := shelf.places(pool))
 
-    # One reader's path is chance, and their own affair: a link counts from the second.
-    by_links = np.einsum(
-        "ij,ij->i", counts, (LINK_WEIGHTS / (totals + READS_DOUBT)).take(link_from, axis=0)
+    link_why = _LINK_WHY[is_earlier][link_from] * (counts[:, READERS] >= MIN_READERS)
+    why = np.concatenate([link_why, _TEXT_WHY[is_earlier][text_from]])
+    parts = [_by_links(link_from, counts, totals, pull), _by_text(text_from, closeness, pull)]
+    sums = np.bincount(
+        why * len(pool) + rows[:text_end], np.concatenate(parts), _REASONS * len(pool)
     )
-    by_links *= pull[link_from] * (1 - 1 / counts[:, READERS])
-    link_why = _by_anchor(Why.READERS, Why.READERS_OF_HISTORY, history)[link_from]
-    link_why[counts[:, READERS] < MIN_READERS] = Why.OTHER
-    # Cubed, so that the same story outweighs a long tail on the same topic.
-    cubes = closeness**3
-    by_text = (
-        cubes
-        * (TEXT_WEIGHT * pull / (np.bincount(text_from, cubes, len(pull)) + TEXT_DOUBT))[text_from]
-    )
-    text_why = _by_anchor(Why.TEXT, Why.TEXT_OF_HISTORY, history)[text_from]
-    cells = np.concatenate([link_rows * len(Why) + link_why, text_rows * len(Why) + text_why])
-    sums = np.bincount(cells, np.concatenate([by_links, by_text]), len(pool) * len(Why))
-    evidence = sums.astype(float, copy=False).reshape(-1, len(Why))
+    evidence = sums.astype(float, copy=False).reshape(_REASONS, len(pool))
+    _add_heat_and_newness(evidence, known, shelf.at)
+    score = np.add.reduce(evidence) + FLOOR
 
-    by_heat = known.heat @ (HEAT_WEIGHTS / (np.einsum("ij->j", known.heat) + READS_DOUBT))
-    is_popular = known.heat[:, READERS] >= MIN_READERS
-    newness = halved((shelf.at - known.published) / NEW_HALF_LIFE)
-    evidence[:, Why.POPULAR] = by_heat * is_popular
-    evidence[:, Why.OTHER] += by_heat * ~is_popular + NEW_WEIGHT * newness / (
-        newness.sum() + NEW_DOUBT
-    )
-    score = np.einsum("ij->i", evidence) + FLOOR
-
-    best = _best(snapshot, history, pool, score, known.published)
-    column = np.full(len(pool), len(best))  # All the others land in one spare column.
-    column[best] = np.arange(len(best))
-    links = np.zeros((len(totals), len(best), counts.shape[1]), np.float32)
-    kept = (column[link_rows] < len(best)).nonzero()[0]
-    links[link_from[kept], column[link_rows[kept]]] = counts.take(kept, axis=0)
+    allowed = snapshot.stock.allowed
+    usable = score > 0 if allowed is None else allowed[places]
+    usable[anchor_rows[history.was_read]] = False
+    best = _best(usable.nonzero()[0], score, known.published)
+    column = np.zeros(len(pool), np.int64)  # All the others land in one spare column.
+    column[best] = np.arange(1, len(best) + 1)
+    column = column[rows]
+    links = np.zeros((len(totals), len(best) + 1, counts.shape[1]), np.float32)
+    links[link_from, column[:links_end]] = counts
     text = np.zeros((len(anchors), len(best) + 1), np.float32)
-    text[text_from, column[text_rows]] = closeness
-    evidence = (parts := evidence.take(best, axis=0)).copy()
-    # What can't be cited gives way to the next best reason, if that did a fair part of the work.
-    evidence[:, Why.OTHER] /= 4
+    text[text_from, column[links_end:text_end]] = closeness
     return Signals(
         shelf.at,
         pool[best],
         known.at(best),
-        shelf.look_up(ints(anchors)),
-        links,
+        known.at(anchor_rows),
+        links[:, 1:],
         totals,
-        text[:, :-1],
+        text[:, 1:],
         score[best],
-        evidence.argmax(axis=1),
-        parts,
+        evidence.take(best, axis=1),
     )
-
-
-def _by_anchor(of_the_page: Why, of_history: Why, history: History) -> Ints:
-    return ints([of_the_page] * (history.current is not None) + [of_history] * len(history.earlier))
 
 
 def _links(snapshot: Snapshot, anchors: list[int]) -> tuple[Ints, Ints, Floats, Floats]:
     """Each link's place in `anchors`, its target and its counts; and each anchor's totals."""
-    places = [place for place, article in enumerate(anchors) if article in snapshot.links]
-    rows = [snapshot.links[anchors[place]] for place in places]
-    number, targets, counts = trends.stacked(rows, snapshot.shelf.at)
-    totals = np.zeros((len(anchors), counts.shape[1]), np.float32)
-    totals[places] = np.add.reduceat(counts, run_starts(number))
-    return ints(places)[number], targets, counts, totals
+    rows = [snapshot.links.get(article, trends.NO_LINKS) for article in anchors]
+    places, targets, counts = trends.stacked(rows, snapshot.shelf.at)
+    linked = [place for place, row in enumerate(rows) if len(row.articles)]
+    totals = np.zeros((len(rows), counts.shape[1]), np.float32)
+    totals[linked] = np.add.reduceat(counts, places.searchsorted(linked))
+    return places, targets, counts, totals
 
 
 def _text(snapshot: Snapshot, anchors: list[int]) -> tuple[Ints, Ints, Floats]:
-    rows = {place: row for place, each in enumerate(anchors) if (row := snapshot.text.get(each))}
+    rows = [snapshot.text.get(article, _NO_TEXT) for article in anchors] or [_NO_TEXT]
     return (
-        ints(rows).repeat([len(row.articles) for row in rows.values()]),
-        np.concatenate([ints(), *(row.articles for row in rows.values())]),
-        np.concatenate([np.empty(0, np.float32), *(row.scores for row in rows.values())]),
+        np.arange(len(rows)).repeat([len(row.articles) for row in rows]),
+        np.concatenate([row.articles for row in rows]),
+        np.concatenate([row.scores for row in rows]),
     )
 
 
-def _best(snapshot: Snapshot, history: History, pool: Ints, score: Floats, published: Ints) -> Ints:
-    """The places in `pool` of its best that may be shown, best and then newest first."""
-    usable = np.ones(len(pool), np.bool_)
-    read = [past.article for past in history.earlier if not past.walled]
-    places, found = locate(
-        pool, ints(read if history.current is None else [history.current, *read])
-    )
-    usable[places[found]] = False
-    if snapshot.allowed is not None:
-        places, found = locate(snapshot.shelf.articles, pool)
-        usable[found] &= snapshot.allowed[places[found]]
-    left = np.flatnonzero(usable)
-    if len(left) > CANDIDATES:
-        left = left[score[left] >= np.partition(score[left], -CANDIDATES)[-CANDIDATES]]
-    return left[np.lexsort((-published[left], -score[left]))][:CANDIDATES]
+def _by_links(anchor: Ints, counts: Floats, totals: Floats, pull: Floats) -> Floats:
+    worth = (LINK_WEIGHTS / (totals + READS_DOUBT)).take(anchor, axis=0)
+    # One reader's path is chance, and their own affair: a link counts from the second.
+    return np.asarray(np.vecdot(counts, worth) * pull[anchor] * (1 - 1 / counts[:, READERS]))
+
+
+def _by_text(anchor: Ints, closeness: Floats, pull: Floats) -> Floats:
+    # Cubed, so that the same story outweighs a long tail on the same topic.
+    cubes = closeness * closeness * closeness
+    totals = np.bincount(anchor, cubes, len(pull))
+    return cubes * (TEXT_WEIGHT * pull / (totals + TEXT_DOUBT))[anchor]
+
+
+def _add_heat_and_newness(evidence: Floats, known: Known, now: int) -> None:
+    by_heat = (HEAT_WEIGHTS / (np.add.reduce(known.heat, axis=1) + READS_DOUBT)) @ known.heat
+    evidence[_POPULAR] = by_popularity = by_heat * (known.heat[READERS] >= MIN_READERS)
+    newness = halved((now - known.published) / NEW_HALF_LIFE)
+    newness *= NEW_WEIGHT / (np.add.reduce(newness) + NEW_DOUBT)
+    evidence[_OTHER] += by_heat - by_popularity + newness
+
+
+def _best(rows: Ints, score: Floats, published: Ints) -> Ints:
+    """The best of `rows`, best and then newest first."""
+    if len(rows) > 2 * CANDIDATES:
+        rows = rows[score[rows] >= np.partition(score[rows], -CANDIDATES)[-CANDIDATES]]
+    return rows[np.lexsort((-published[rows], -score[rows]))[:CANDIDATES]]

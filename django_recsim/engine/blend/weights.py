@@ -1,5 +1,6 @@
 """What a site has learned: a correction to the default blend, as plain numbers."""
 
+from math import gcd
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -18,14 +19,15 @@ class Weights(NamedTuple):
 
     def correction(self, features: Floats) -> Floats:
         """What to add to the logarithm of each candidate's default score."""
-        # Row by row, or BLAS would wake a thread on every core of a web server for each box.
-        sums = (features[..., None, :] @ self.hidden)[..., 0, :]
-        return self.forward(features, sums)[0]
+        # Eight units at a time, or BLAS would wake a thread on each of a web server's cores.
+        units = self.hidden.T.reshape(-1, gcd(8, len(self.bias)), len(self.linear))
+        sums = units @ features.mT[..., None, :, :]
+        return self.forward(features, sums.reshape(*features.shape[:-2], len(self.bias), -1).mT)[0]
 
     def forward(self, features: Floats, sums: Floats) -> tuple[Floats, Floats]:
         """The correction and the hidden layer's values, given `features @ hidden`."""
         hidden = np.maximum(sums + self.bias, 0)
-        return np.einsum("...i,i", features, self.linear) + hidden @ self.output, hidden
+        return features @ self.linear + hidden @ self.output, hidden
 
     def pack(self) -> bytes:
         return packing.pack(**self._asdict())

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -84,7 +84,7 @@ def evaluate(timeline: Timeline, most: int, pick: Pick, report: Callable[[str], 
 def _blends(
     unfitted: Snapshot, weights: Weights | None, history: History, read: set[int], pick: Pick
 ) -> baselines.Lists:
-    fitted, current = replace(unfitted, weights=weights), history.articles[0]
+    fitted, current = unfitted._replace(weights=weights), history.articles[0]
     cases = {
         BLEND: (fitted, history),
         NO_HISTORY: (fitted, History(current)),
@@ -97,7 +97,7 @@ def _blends(
 def _filled_with_latest(box: list[int], snapshot: Snapshot, read: set[int]) -> list[int]:
     if len(box) == PLACES:
         return box
-    latest = snapshot.shelf.articles[snapshot.leaders(snapshot.shelf.league_tables[-1])]
+    latest = snapshot.shelf.articles[snapshot.allowed(snapshot.shelf.league_tables[-1])]
     return _filled(box, [article for article in latest.tolist() if article not in read])
 
 

@@ -9,19 +9,15 @@ import numpy as np
 from django_recsim.engine.arrays import Flags, Ints, ints, locate, run_numbers, run_starts
 from django_recsim.engine.neighbours import Neighbours
 from django_recsim.engine.reads import Reads
-from django_recsim.engine.scope import Scope
-from django_recsim.engine.snapshot import (
-    MOST_HISTORY,
+from django_recsim.engine.scope import Filing, Scope
+from django_recsim.engine.shelf import (
     MOST_NEW_ON_SHELF,
     NEWCOMER_SECONDS,
     NEWEST_ON_SHELF,
-    Filing,
-    History,
     Listing,
-    Past,
     Shelf,
-    Snapshot,
 )
+from django_recsim.engine.snapshot import MOST_HISTORY, History, Past, Snapshot
 from django_recsim.engine.trends import TRAIL, VISIT, State, update
 
 TICK = 300
@@ -102,8 +98,8 @@ class Timeline:
             counted, shelf = known, self._shelf(state)
             for query in queries[group].tolist():
                 anchors = self.reads.article[self.before(query)[:MOST_HISTORY]].tolist()
-                text, allowed = self._text(anchors, tick), self.scope(anchors[0]).on_shelf(shelf)
-                yield query, Snapshot(shelf, state.links, text=text, allowed=allowed)
+                stock, text = shelf.stock(self.scope(anchors[0])), self._text(anchors, tick)
+                yield query, Snapshot(shelf, stock, state.links, {}, text)
 
     def _text(self, anchors: list[int], tick: int) -> dict[int, Neighbours]:
         """Today's text model also knows articles that had yet to come."""

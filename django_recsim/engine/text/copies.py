@@ -1,5 +1,6 @@
 """Near-copies, such as one wire story under two headlines, by MinHash of word pairs."""
 
+import math
 from array import array
 
 import numpy as np
@@ -15,6 +16,7 @@ COPY_SHARE = 0.6
 # A few words say too little to call two texts the same.
 FEWEST_PAIRS = 20
 
+_SHARED = math.ceil(COPY_SHARE * HASHES)
 _MULTIPLIERS = ints(digest("minhash", str(n)) | 1 for n in range(HASHES))[:, None]
 
 
@@ -30,8 +32,9 @@ class Sketcher:
         return bytes(((_MULTIPLIERS * pairs).min(axis=1) >> 24).astype("<u2").tobytes())
 
 
-def are_copies(sketch: bytes, other: bytes) -> bool:
-    if not sketch or not other:
+def are_copies(sketch: int, other: int) -> bool:
+    """Of two sketches, each read as one number."""
+    differences = sketch ^ other
+    if not (sketch and other) or differences.bit_count() > 16 * (HASHES - _SHARED):
         return False
-    differences = (int.from_bytes(sketch) ^ int.from_bytes(other)).to_bytes(2 * HASHES)
-    return array("H", differences).count(0) >= COPY_SHARE * HASHES
+    return array("H", differences.to_bytes(2 * HASHES)).count(0) >= _SHARED

@@ -74,4 +74,9 @@ def test_a_backlog_of_ticks_collapses_to_one(site, tmp_path, monkeypatch):
             app.send_task(f"django_recsim.tasks.{task}")
         output = worker(stack, url, tmp_path / "one")
         wait_for(lambda: output().count("ran django_recsim") == 30, seconds=90)
-    assert sorted(re.findall(r"leased (\w+)", output())) == ["cosine", "tallies", "update"]
+    assert sorted(re.findall(r"leased (\w+)", output())) == [
+        "cosine",
+        "drafts",
+        "tallies",
+        "update",
+    ]

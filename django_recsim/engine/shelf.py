@@ -1,0 +1,154 @@
+"""The articles that every box may draw on, as of the last update."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from django_recsim.engine import packing
+from django_recsim.engine.arrays import Flags, Floats, Ints, ints, locate, numbered
+from django_recsim.engine.scope import Filing, Scope
+from django_recsim.engine.trends import ALL, HEAT_HALF_LIVES, HOUR, READERS, Heat
+
+# The shelf always has this many of the newest articles, and up to that many of the last day's.
+NEWEST_ON_SHELF, MOST_NEW_ON_SHELF = 500, 5_000
+NEWCOMER_SECONDS = 24 * HOUR
+LEADERS = 40
+MOST_STOCKS = 200
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Articles in id order, with publication times (0 for none) and places in `filings`."""
+
+    articles: Ints
+    published: Ints
+    filing: Ints
+    filings: list[Filing]
+
+    @classmethod
+    def of(cls, entries: Mapping[int, tuple[int, Filing]]) -> Self:
+        ordered = sorted(entries)
+        numbers: dict[Filing, int] = {}
+        filing = ints(numbers.setdefault(entries[key][1], len(numbers)) for key in ordered)
+        return cls(ints(ordered), ints(entries[key][0] for key in ordered), filing, list(numbers))
+
+
+class Known(NamedTuple):
+    """What the shelf says of some articles: all 0 for one that is not on it."""
+
+    heat: Floats  # By kind, then article
+    published: Ints
+    section: Ints
+
+    def at(self, places: Ints) -> "Known":
+        return Known(self.heat.take(places, axis=1), self.published[places], self.section[places])
+
+
+class Stock(NamedTuple):
+    """The part of a shelf that a box may use, so that filters come before the cut."""
+
+    # By place on the shelf, with a last True for what is not on it. None for all.
+    allowed: Flags | None
+    # The articles that head the league tables, in id order.
+    leaders: Ints
+    # Those that are just out, and that nobody has found unaided.
+    newcomers: Ints
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """The most read and the newest articles, in id order: the candidates of every box."""
+
+    at: int
+    # An article with no heat is known to be unread only if it came out after this.
+    complete_since: int
+    articles: Ints
+    heat: Floats
+    published: Ints
+    filing: Ints
+    filings: list[Filing]
+
+    @classmethod
+    def of(cls, at: int, heat: Heat, listing: Listing, which: Flags | slice = slice(None)) -> Self:
+        articles = listing.articles[which]
+        rows = np.zeros((len(articles), len(HEAT_HALF_LIVES)), np.float32)
+        positions, found = locate(heat.articles, articles)
+        rows[found] = heat.counts[positions[found]]
+        published, filing = listing.published[which], listing.filing[which]
+        return cls(at, heat.complete_since, articles, rows, published, filing, listing.filings)
+
+    def places(self, articles: Ints) -> Ints:
+        """One past the last for an article that is not on the shelf."""
+        places, found = locate(self.articles, articles)
+        return np.where(found, places, len(self.articles))
+
+    def known(self, places: Ints) -> Known:
+        heat, published, section = self._padded
+        return Known(heat.take(places, axis=0).T.copy(), published[places], section[places])
+
+    @cached_property
+    def _padded(self) -> tuple[Floats, Ints, Ints]:
+        numbers = {"": 0}
+        sections = ints(numbers.setdefault(each.section, len(numbers)) for each in self.filings)
+        heat = np.concatenate([self.heat, np.zeros((1, self.heat.shape[1]), np.float32)])
+        return heat, np.append(self.published, 0), np.append(sections[self.filing], 0)
+
+    def stock(self, scope: Scope) -> Stock:
+        if (stock := self._stocks.get(scope)) is None:
+            if len(self._stocks) >= MOST_STOCKS:
+                self._stocks.clear()
+            stock = self._stocks[scope] = self._stock(scope)
+        return stock
+
+    @cached_property
+    def _stocks(self) -> dict[Scope, Stock]:
+        return {}
+
+    def _stock(self, scope: Scope) -> Stock:
+        allowed = np.array(list(map(scope.admits_filing, self.filings)), np.bool_)[self.filing]
+        if scope.oldest is not None:
+            allowed &= self.published >= scope.oldest
+        heads = [table[allowed[table]][:LEADERS] for table in self.league_tables]
+        new = self.published > max(self.at - NEWCOMER_SECONDS, self.complete_since + 1)
+        return Stock(
+            None if allowed.all() else np.append(allowed, True),
+            self.articles[numbered(np.concatenate(heads))[0]],
+            self.articles[allowed & new & (self.heat[:, READERS] == 0)],
+        )
+
+    @cached_property
+    def pace(self) -> Floats:
+        """Reads an hour just now. The shortest half-life is left out as too jumpy."""
+        rates = self.heat[:, ALL] * (np.log(2) * HOUR / HEAT_HALF_LIVES[ALL])
+        return np.asarray(rates[:, 1:].mean(axis=1))
+
+    @cached_property
+    def by_pace(self) -> Ints:
+        return np.argsort(-self.pace, kind="stable")[: np.count_nonzero(self.pace)]
+
+    @cached_property
+    def league_tables(self) -> list[Ints]:
+        """Positions from the top down, by each kind of heat and by date."""
+        heat = self.heat.T[:READERS].astype(np.float32).view(np.int32)  # Orders like the floats.
+        # With the position in the low bits, a plain sort is stable, and many times faster.
+        keys = -np.vstack([heat, self.published]) << 24 | np.arange(len(self.articles))
+        return [row[row < 0] & (1 << 24) - 1 for row in np.sort(keys)]
+
+    def pack(self) -> bytes:
+        return packing.pack(
+            times=[self.at, self.complete_since],
+            articles=self.articles,
+            heat=self.heat,
+            published=self.published,
+            filing=self.filing,
+            filings=np.array(self.filings, np.str_),
+        )
+
+    @classmethod
+    def unpack(cls, data: bytes) -> Self:
+        arrays = packing.unpack(data)
+        (at, since), filings = arrays.pop("times").tolist(), arrays.pop("filings").tolist()
+        return cls(at=at, complete_since=since, filings=[Filing(*row) for row in filings], **arrays)

@@ -1,0 +1,90 @@
+"""Boxes for the most read articles, drafted by the schedule so that pages need not rank.
+
+A draft is filed under a mark of all that went into it, so it is used only where a page would come
+to the same box. The sources are still asked at each request.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from hashlib import blake2b
+
+from django_recsim.eligibility import rules
+from django_recsim.engine.scope import Filing, Scope
+from django_recsim.engine.snapshot import History
+from django_recsim.models import BoxView, RowKind, sql
+from django_recsim.models.builds import Rows
+from django_recsim.serving import offers, store
+from django_recsim.serving.briefs import Brief
+from django_recsim.serving.cards import Card
+from django_recsim.serving.layout import Candidate
+from django_recsim.serving.picking import Picker
+from django_recsim.serving.questions import DEFAULT_LIMIT, STRATEGIES
+from django_recsim.sources.refs import Ref
+
+# The work follows the traffic: an article for each read in so many hours, up to that many.
+HOURS, MOST_DRAFTED = 0.5, 1_000
+VIEWS_SAMPLED = 200
+MARK = 16
+# The rest of a card serves only to lay the box out.
+_KEPT = Card._fields.index("title")
+
+
+def stored(brief: Brief, rows: Rows) -> list[Candidate] | None:
+    data = rows.get((RowKind.DRAFT, brief.article or 0))
+    if not (data and data.startswith(_mark(brief, rows))):
+        return None
+    return [
+        Candidate(offers.Offer(*offer), Card(offer[0], Ref(*ref), Filing(*filing), *rest))
+        for offer, ref, filing, *rest in json.loads(data[MARK:].decode())
+    ]
+
+
+def make() -> Iterator[tuple[int, bytes]]:
+    """Each article with its row."""
+    shelf, rulebook = store.shelf(store.model_rows([], [])), rules.in_force()
+    (limit, placement), kinds = _usual_box(), STRATEGIES["blend"]
+    count = min(MOST_DRAFTED, int(HOURS * shelf.pace.sum()))
+    for places in sql.batches(shelf.by_pace[:count].tolist(), 200):
+        articles = shelf.articles[places].tolist()
+        for article, filing, rows in zip(
+            articles,
+            map(shelf.filings.__getitem__, shelf.filing[places].tolist()),
+            store.rows_of_each(articles, kinds),
+            strict=True,
+        ):
+            brief = Brief(article, limit, Scope.around(filing))
+            brief = brief.under(rulebook, filing.section, placement)
+            if brief.limit and (draft := _draft(brief, rows)):
+                yield article, _mark(brief, rows) + _packed(draft)
+
+
+def _usual_box() -> tuple[int, str]:
+    """The size and placement of the blend's box that readers see most under articles."""
+    latest = BoxView.objects.order_by("-at").values_list(
+        "strategy", "article", "entries", "placement"
+    )
+    boxes = Counter(
+        (len(entries) // 8, placement)
+        for strategy, article, entries, placement in latest[:VIEWS_SAMPLED]
+        if strategy == "blend" and article and entries
+    )
+    return max(boxes, key=boxes.__getitem__, default=(DEFAULT_LIMIT, ""))
+
+
+def _draft(brief: Brief, rows: Rows) -> list[Candidate] | None:
+    """From the ranking alone, since what fills a box up may change at any moment."""
+    return Picker(brief).draft(offers.supplies(brief, History(brief.article), rows)[0])
+
+
+def _packed(draft: list[Candidate]) -> bytes:
+    kept = [[each.offer, *each.card[1:_KEPT]] for each in draft]
+    return json.dumps(kept, separators=(",", ":")).encode()
+
+
+def _mark(brief: Brief, rows: Rows) -> bytes:
+    # The rulebook and the page's names settle which sections are forbidden.
+    scope, edition = brief.scope._replace(without_sections=frozenset()), brief.rulebook.edition
+    asked = repr((brief.limit, *scope, brief.exclude, brief.page, brief.pins, edition))
+    inputs = store.version(rows, brief.article) + asked.encode()
+    return blake2b(inputs, digest_size=MARK).digest()

@@ -1,0 +1,66 @@
+"""An entry's reason and date, in the language and time zone that are active."""
+
+from datetime import date, datetime
+from functools import lru_cache
+from typing import NamedTuple
+
+from django.utils import dateformat, formats, timezone
+from django.utils.translation import get_language, gettext_noop, override
+from django.utils.translation import gettext as _
+
+from django_recsim import clock, conf
+from django_recsim.engine.ranking import Why
+
+_TIME_LETTERS = {name for name in vars(dateformat.TimeFormat) if len(name) == 1} | set("crU")
+_EVIDENCE: dict[int, str] = {
+    Why.TEXT: gettext_noop("On a similar subject"),
+    Why.TEXT_OF_HISTORY: gettext_noop("Close to what you have been reading"),
+    Why.READERS: gettext_noop("Readers of this story also read it"),
+    Why.READERS_OF_HISTORY: gettext_noop("Read by people who read what you do"),
+    Why.POPULAR: gettext_noop("Popular with readers"),
+}
+
+
+class Day(NamedTuple):
+    iso: str
+    text: str
+
+
+class Wording:
+    """One serves a whole box, since asking Django what is active is most of the work."""
+
+    def __init__(self) -> None:
+        self._language, self._zone = get_language(), timezone.get_current_timezone()
+        self._pattern = formats.get_format("DATE_FORMAT", self._language)
+
+    def reason(self, why: int, section: str, published: int) -> str:
+        if why in _EVIDENCE:
+            return _evidence(why, self._language)
+        if clock.now() - published < conf.DAY:
+            return _("Just published")
+        if section:
+            return _("More from %(section)s") % {"section": section}
+        return _("More from this site")
+
+    def day(self, when: date) -> Day:
+        if isinstance(when, datetime):
+            when = when.astimezone(self._zone) if timezone.is_aware(when) else when
+            if not _TIME_LETTERS.isdisjoint(self._pattern):
+                return Day(when.date().isoformat(), _spelt(when, self._pattern, self._language))
+            when = when.date()
+        return _day(when, self._pattern, self._language)
+
+
+@lru_cache
+def _evidence(why: int, language: str | None) -> str:
+    return _(_EVIDENCE[why])
+
+
+@lru_cache(maxsize=4096)
+def _day(day: date, pattern: str, language: str | None) -> Day:
+    return Day(day.isoformat(), _spelt(day, pattern, language))
+
+
+def _spelt(when: date, pattern: str, language: str | None) -> str:
+    with override(language):
+        return dateformat.format(when, pattern)
