@@ -8,6 +8,7 @@ import numpy as np
 from django_recsim.engine.arrays import Floats, Ints
 
 KEPT = 50
+_ID, _SCORE = np.dtype("<i8"), np.dtype("<f4")
 
 
 class Neighbours(NamedTuple):
@@ -33,9 +34,9 @@ class Neighbours(NamedTuple):
         return unpack_from(f"<{count}q", data)
 
     def pack(self) -> bytes:
-        return self.articles.astype("<i8").tobytes() + self.scores.astype("<f4").tobytes()
+        return self.articles.astype(_ID).tobytes() + self.scores.astype(_SCORE).tobytes()
 
     @classmethod
     def unpack(cls, data: bytes) -> Self:
         size = len(data) // 12
-        return cls(np.frombuffer(data, "<i8", size), np.frombuffer(data, "<f4", size, 8 * size))
+        return cls(np.frombuffer(data, _ID, size), np.frombuffer(data, _SCORE, size, 8 * size))

@@ -95,11 +95,16 @@ def halved(times: Floats) -> Floats:
 
 def stacked(rows: list[Links], now: int) -> tuple[Ints, Ints, Floats]:
     """Each entry of `rows`: the number of its row, its article, and its counts as of `now`."""
-    rows = rows or [NO_LINKS]
+    number, articles, counts, left = unfaded(rows, now)
+    return number, articles, _floored(counts * left.take(number, axis=0))
+
+
+def unfaded(rows: list[Links], now: int) -> tuple[Ints, Ints, Floats, Floats]:
+    """As `stacked`, but with the counts as stored, and what is left of each row's by `now`."""
+    left, rows = fade(ints([now - row.at for row in rows]), LINK_HALF_LIVES), rows or [NO_LINKS]
     number = np.arange(len(rows)).repeat([len(row.articles) for row in rows])
-    counts = fade(ints([now - row.at for row in rows]), LINK_HALF_LIVES).take(number, axis=0)
-    counts *= np.concatenate([row.counts for row in rows])
-    return number, np.concatenate([row.articles for row in rows]), _floored(counts)
+    articles = np.concatenate([row.articles for row in rows])
+    return number, articles, np.concatenate([row.counts for row in rows]), left
 
 
 def cosines(together: Floats, heat: Floats, own_heat: Floats) -> Floats:

@@ -1,8 +1,9 @@
 """The one path from a question to its recommendations."""
 
-from functools import partial
+from itertools import compress
 
 from django_recsim.eligibility import rules
+from django_recsim.engine.snapshot import MOST_HISTORY
 from django_recsim.models import RowKind
 from django_recsim.serving import drafts, offers, store
 from django_recsim.serving.briefs import Brief
@@ -18,7 +19,7 @@ def answer(
 ) -> list[Recommendation]:
     article, strategy = question.article, question.strategy
     article_id = None if article is None else Ref.of(article).id
-    history, read = store.history(reader, article_id)
+    history = store.history(reader, article_id)
     drafted = [RowKind.DRAFT] if strategy == "blend" and not history.earlier else []
     rows = store.model_rows(history.articles, STRATEGIES[strategy] + drafted)
     rulebook = rules.in_force(rows) if with_rules else rules.NO_RULES
@@ -26,8 +27,11 @@ def answer(
     brief = brief.under(rulebook, _section(question), question.placement)
     if not brief.limit:
         return []
-    read_among = partial(store.read_among, reader) if reader and read is None else None
-    picker = Picker(brief, article, read or (), read_among)
+    read = compress(history.articles, history.was_read)
+    # With the article on the page, a history this long may be only the latest of their reads.
+    picker = Picker(
+        brief, article, read, reader if len(history.earlier) + 1 >= MOST_HISTORY else None
+    )
     if (draft := drafts.stored(brief, rows)) and (entries := picker.confirm(draft)):
         return entries
     return picker.pick(offers.supplies(brief, history, rows))

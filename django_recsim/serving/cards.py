@@ -10,6 +10,7 @@ from django_recsim.engine.neighbours import Neighbours
 from django_recsim.engine.scope import Filing
 from django_recsim.engine.text.copies import Sketcher, are_copies
 from django_recsim.models import Article, Row, RowKind, sql
+from django_recsim.serving import store
 from django_recsim.sources import configured, facts
 from django_recsim.sources.refs import Ref
 
@@ -44,10 +45,18 @@ class Card(NamedTuple):
         return "" != self.title == other.title or are_copies(self.sketch, other.sketch)
 
 
-def cards_of(ids: list[int], at_hand: dict[int, Model]) -> dict[int, Card]:
-    """From the catalogue, or worked out from the article itself until it gets there."""
-    cards = {
-        id_: Card(
+def cards_of(
+    ids: list[int], at_hand: dict[int, Model], reader: int | None
+) -> tuple[dict[int, Card], set[int]]:
+    """From the catalogue, or worked out from the article itself until it gets there.
+
+    The same query tells which of them `reader` has read.
+    """
+    cards, read = {}, set()
+    has_read = "NULL" if reader is None else f"({store.select_read(reader)} = own.id)"
+    for row in sql.rows_by_id(Article, _COLUMNS, ids, f"({_CLOSEST})", has_read):
+        id_, source, key, title, published, sketch, listed, *filing, closest, read_one = row
+        cards[id_] = Card(
             id_,
             Ref(source, key),
             Filing(*filing),
@@ -57,12 +66,13 @@ def cards_of(ids: list[int], at_hand: dict[int, Model]) -> dict[int, Card]:
             int.from_bytes(sketch),
             closest or b"",
         )
-        for id_, source, key, title, published, sketch, listed, *filing, closest in sql.rows_by_id(
-            Article, _COLUMNS, ids, _CLOSEST
-        )
-    }
-    missing = {id_: article for id_, article in at_hand.items() if id_ not in cards}
-    return cards | _uncatalogued(missing) if missing else cards
+        if read_one:
+            read.add(id_)
+    if missing := {id_: article for id_, article in at_hand.items() if id_ not in cards}:
+        cards |= _uncatalogued(missing)
+        if reader is not None:
+            read.update(id_ for [id_] in sql.select_in(store.select_read(reader), list(missing)))
+    return cards, read
 
 
 def refiled(card: Card, article: Model) -> Card:

@@ -1,6 +1,6 @@
 """Fills a box from a supply of offers, with only what may be shown to this reader."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator
 from inspect import GEN_CLOSED, getgeneratorstate
 from itertools import chain, islice
 
@@ -16,7 +16,6 @@ from django_recsim.serving.offers import Offer
 from django_recsim.serving.wording import Wording
 
 SPARE = 3
-READ_CHECK = 40
 # How far a box looks into each supply of articles before it gives up on filling a slot.
 MOST_TRIED = 2_000
 MOST_BURIED = 100
@@ -25,7 +24,7 @@ MOST_BURIED = 100
 class Picker:
     """A box is drafted from the catalogue, and the sources are asked for those articles alone.
 
-    `read_among` is needed only if `read` may lack some of what the reader has read.
+    `reader` is needed only if `read` may lack some of what they have read.
     """
 
     def __init__(
@@ -33,9 +32,9 @@ class Picker:
         brief: Brief,
         article: Model | None = None,
         read: Iterable[int] = (),
-        read_among: Callable[[Sequence[int]], set[int]] | None = None,
+        reader: int | None = None,
     ) -> None:
-        self._brief, self._read_among = brief, read_among
+        self._brief, self._reader = brief, reader
         self._kept_from_page = brief.rulebook.kept_from(brief.page)
         # Its card comes with the first batch, to save a query.
         self._unseen = [] if brief.article is None else [Offer(brief.article, article=article)]
@@ -74,35 +73,25 @@ class Picker:
 
     def _batches(self, offers: Iterable[Offer]) -> Generator[list[Candidate]]:
         """A few more than needed, then ever more for as long as the box is short."""
-        unread, size = self._unread(islice(offers, MOST_TRIED)), self._brief.limit + SPARE
-        while batch := list(islice(unread, size)):
+        fresh = (offer for offer in islice(offers, MOST_TRIED) if offer.id not in self._passed)
+        size = self._brief.limit + SPARE
+        while batch := list(islice(fresh, size)):
             self._candidates += (candidates := self._carded(batch))
             yield candidates
             size *= 4
             if sum(each.is_buried for each in self._candidates) > MOST_BURIED:
                 return
 
-    def _unread(self, offers: Iterator[Offer]) -> Iterator[Offer]:
-        fresh = (offer for offer in offers if offer.id not in self._passed)
-        if self._read_among is None:
-            yield from fresh
-            return
-        size = READ_CHECK
-        while batch := list(islice(fresh, size)):
-            size *= 4
-            read = self._read_among([offer.id for offer in batch])
-            yield from (offer for offer in batch if offer.id not in read)
-
     def _carded(self, offers: list[Offer]) -> list[Candidate]:
         asked = offers + self._unseen
         at_hand = {offer.id: offer.article for offer in asked if offer.article is not None}
-        cards = cards_of([offer.id for offer in asked], at_hand)
+        cards, read = cards_of([offer.id for offer in asked], at_hand, self._reader)
         self._on_page += [cards.pop(offer.id) for offer in self._unseen if offer.id in cards]
         self._unseen = []
         self._passed.update(cards)
         candidates = []
         for offer in offers:
-            if card := cards.pop(offer.id, None):
+            if (card := cards.pop(offer.id, None)) and offer.id not in read:
                 candidates.append(candidate := Candidate(offer, card, offer.article))
                 self._judge(candidate)
                 if offer.article is not None:

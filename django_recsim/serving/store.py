@@ -42,24 +42,21 @@ _VERSIONS = [_SHELF.version, _WEIGHTS.version, RowKind.RULES_VERSION]
 _EMPTY = Shelf.of(0, NO_HEAT, Listing.of({}))
 
 
-def history(reader: int | None, current: int | None) -> tuple[History, set[int] | None]:
-    """The reader's latest reads, and all that they have read if that is no more than these."""
+def history(reader: int | None, current: int | None) -> History:
     if reader is None:
-        return History(current), set()
+        return History(current)
     rows = sql.select(
         f"SELECT article, at, depth = {Depth.FINISHED}, depth = {Depth.WALLED} FROM {_READS} "
         f"WHERE reader = %s ORDER BY at DESC, id DESC LIMIT {MOST_HISTORY}",
         [reader],
     )
-    pasts = list(map(Past._make, rows))
-    earlier = tuple(past for past in pasts if past.article != current)
-    read = {past.article for past in pasts if not past.walled}
-    return History(current, earlier), read if len(rows) < MOST_HISTORY else None
+    return History(current, tuple([Past._make(row) for row in rows if row[0] != current]))
 
 
-def read_among(reader: int, articles: Sequence[int]) -> set[int]:
-    theirs = f"SELECT article FROM {_READS} WHERE reader = %s AND depth <> {Depth.WALLED}"
-    return {article for [article] in sql.select_in(f"{theirs} AND article", articles, reader)}
+def select_read(reader: int) -> str:
+    """SQL for the articles that a reader has read. It ends with their column."""
+    theirs = f"reader = {reader:d} AND depth <> {Depth.WALLED}"
+    return f"SELECT article FROM {_READS} WHERE {theirs} AND article"
 
 
 def model_rows(articles: Sequence[int], kinds: Sequence[RowKind]) -> Rows:

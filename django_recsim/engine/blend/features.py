@@ -78,7 +78,7 @@ def _popularity(signals: Signals, popular: Floats) -> list[Floats]:
 
 
 def _next_from_the_page(signals: Signals, usual: Floats) -> list[Floats]:
-    counts = signals.links[0].T.copy()
+    counts = signals.links[0]
     shares = counts[:READERS] / (signals.link_totals[0, :READERS, None] + 0.1)
     cosines = trends.cosines(counts[TOGETHER], signals.known.heat, signals.anchors.heat[:, :1])
     return [
@@ -154,7 +154,7 @@ def _next_from_earlier(signals: Signals, taste: Floats, times: Ints, usual: Floa
     links, totals = signals.links[1:], signals.link_totals[1:]
     recency = trends.halved((signals.at - times[: len(links)]) / HOUR)
     pulls = np.array([recency / np.arange(1, len(links) + 1), taste[: len(links)]], np.float32)
-    by_kind = (pulls / (totals.T[:, None] + 5)) @ links.transpose(2, 0, 1).copy()
+    by_kind = (pulls / (totals.T[:, None] + 5)) @ links.transpose(1, 0, 2)
     shares = by_kind[:READERS].transpose(1, 0, 2)
     together = shares[1, TOGETHER]
     return [

@@ -48,7 +48,7 @@ class Signals(NamedTuple):
     articles: Ints
     known: Known
     anchors: Known
-    links: Floats  # By anchor, candidate and kind
+    links: Floats  # By anchor, kind and candidate
     link_totals: Floats  # By anchor and kind
     text: Floats  # By anchor and candidate
     score: Floats
@@ -65,16 +65,18 @@ def gather(snapshot: Snapshot, history: History) -> Signals:
         pull = np.array([1, *(HISTORY_SHARE * each for each in pull.tolist())], np.float32)
     is_earlier = ints([each != history.current for each in anchors])
 
-    link_from, link_to, counts, totals = _links(snapshot, anchors[:LINKED_HISTORY])
+    links = _links(snapshot, anchors[:LINKED_HISTORY])
     text_from, text_to, closeness = _text(snapshot, anchors)
-    pool, rows = numbered(np.concatenate([link_to, text_to, ints(anchors), snapshot.stock.leaders]))
-    links_end, text_end = len(link_to), len(link_to) + len(text_to)
+    pool, rows = numbered(
+        np.concatenate([links.target, text_to, ints(anchors), snapshot.stock.leaders])
+    )
+    links_end, text_end = len(links.target), len(links.target) + len(text_to)
     anchor_rows = rows[text_end : text_end + len(anchors)]
     known = shelf.known(places := shelf.places(pool))
 
-    link_why = _LINK_WHY[is_earlier][link_from] * (counts[:, READERS] >= MIN_READERS)
+    link_why = _LINK_WHY[is_earlier][links.anchor] * (links.counts[:, READERS] >= MIN_READERS)
     why = np.concatenate([link_why, _TEXT_WHY[is_earlier][text_from]])
-    parts = [_by_links(link_from, counts, totals, pull), _by_text(text_from, closeness, pull)]
+    parts = [_by_links(links, pull), _by_text(text_from, closeness, pull)]
     sums = np.bincount(
         why * len(pool) + rows[:text_end], np.concatenate(parts), _REASONS * len(pool)
     )
@@ -89,8 +91,6 @@ def gather(snapshot: Snapshot, history: History) -> Signals:
     column = np.zeros(len(pool), np.int64)  # All the others land in one spare column.
     column[best] = np.arange(1, len(best) + 1)
     column = column[rows]
-    links = np.zeros((len(totals), len(best) + 1, counts.shape[1]), np.float32)
-    links[link_from, column[:links_end]] = counts
     text = np.zeros((len(anchors), len(best) + 1), np.float32)
     text[text_from, column[links_end:text_end]] = closeness
     return Signals(
@@ -98,22 +98,32 @@ def gather(snapshot: Snapshot, history: History) -> Signals:
         pool[best],
         known.at(best),
         known.at(anchor_rows),
-        links[:, 1:],
-        totals,
+        _by_candidate(links, column[:links_end], len(best)),
+        links.totals,
         text[:, 1:],
         score[best],
         evidence.take(best, axis=1),
     )
 
 
-def _links(snapshot: Snapshot, anchors: list[int]) -> tuple[Ints, Ints, Floats, Floats]:
-    """Each link's place in `anchors`, its target and its counts; and each anchor's totals."""
+class _Links(NamedTuple):
+    """Each link's anchor, target and counts; and each anchor's share that is left, and totals."""
+
+    anchor: Ints
+    target: Ints
+    counts: Floats
+    left: Floats
+    totals: Floats
+
+
+def _links(snapshot: Snapshot, anchors: list[int]) -> _Links:
+    """Few links make the cut, so their counts are faded only then."""
     rows = [snapshot.links.get(article, trends.NO_LINKS) for article in anchors]
-    places, targets, counts = trends.stacked(rows, snapshot.shelf.at)
-    linked = [place for place, row in enumerate(rows) if len(row.articles)]
-    totals = np.zeros((len(rows), counts.shape[1]), np.float32)
-    totals[linked] = np.add.reduceat(counts, places.searchsorted(linked))
-    return places, targets, counts, totals
+    anchor, target, counts, left = trends.unfaded(rows, snapshot.shelf.at)
+    linked = ints([place for place, row in enumerate(rows) if len(row.articles)])
+    totals = np.zeros(left.shape, np.float32)
+    totals[linked] = np.add.reduceat(counts, anchor.searchsorted(linked))
+    return _Links(anchor, target, counts, left, totals * left)
 
 
 def _text(snapshot: Snapshot, anchors: list[int]) -> tuple[Ints, Ints, Floats]:
@@ -125,10 +135,20 @@ def _text(snapshot: Snapshot, anchors: list[int]) -> tuple[Ints, Ints, Floats]:
     )
 
 
-def _by_links(anchor: Ints, counts: Floats, totals: Floats, pull: Floats) -> Floats:
-    worth = (LINK_WEIGHTS / (totals + READS_DOUBT)).take(anchor, axis=0)
+def _by_links(links: _Links, pull: Floats) -> Floats:
+    worth = LINK_WEIGHTS * links.left * pull[: len(links.left), None] / (links.totals + READS_DOUBT)
     # One reader's path is chance, and their own affair: a link counts from the second.
-    return np.asarray(np.vecdot(counts, worth) * pull[anchor] * (1 - 1 / counts[:, READERS]))
+    trust = 1 - 1 / links.counts[:, READERS]
+    return np.asarray(np.einsum("ij,ij->i", links.counts, worth.take(links.anchor, axis=0)) * trust)
+
+
+def _by_candidate(links: _Links, column: Ints, candidates: int) -> Floats:
+    """`column` numbers each link's target from 1, or is 0 for one that is no candidate."""
+    counts = np.zeros((len(links.left), len(LINK_WEIGHTS), candidates), np.float32)
+    kept = column.nonzero()[0]
+    counts[links.anchor[kept], :, column[kept] - 1] = links.counts.take(kept, axis=0)
+    counts *= links.left[..., None]
+    return counts
 
 
 def _by_text(anchor: Ints, closeness: Floats, pull: Floats) -> Floats:
