@@ -26,6 +26,7 @@ from django_recsim.building import (
     text_updates,
     trends,
 )
+from django_recsim.building.catalogue import Reach
 from django_recsim.building.leases import BusyError, Lease, LeaseLostError, Report
 from django_recsim.campaigns import upkeep
 from django_recsim.conf import PERIODS
@@ -98,7 +99,7 @@ def build_everything(report: Report) -> None:
 def build_now(names: Iterable[str], report: Report) -> None:
     """These jobs, from scratch. Raises BusyError if another process keeps a lease."""
     jobs: dict[str, Callable[[Lease], str]] = {
-        "update": partial(_update, everything=True),
+        "update": partial(_update, reach=Reach.EVERYTHING),
         "drafts": _draft_boxes,
         "tallies": partial(tallies.build, afresh=True),
         **_SLOW_JOBS,
@@ -109,7 +110,7 @@ def build_now(names: Iterable[str], report: Report) -> None:
 
 def refresh_catalogue(report: Report) -> None:
     """An update that waits its turn, for work that needs every article that is visible now."""
-    _run(Lease.in_turn("update", report), partial(_update, every_key=True), report)
+    _run(Lease.in_turn("update", report), partial(_update, reach=Reach.EVERY_KEY), report)
 
 
 def watch(report: Report, stop: threading.Event) -> list[threading.Thread]:
@@ -143,12 +144,12 @@ def _repeat(
         stop.wait(max(1, tick - (time.monotonic() - started)))
 
 
-def _update(lease: Lease, *, everything: bool = False, every_key: bool = False) -> str:
+def _update(lease: Lease, reach: Reach = Reach.SLICES) -> str:
     hashes.destroy_old_salts()
-    articles = catalogue.sync(lease, everything=everything, every_key=every_key)
+    articles = catalogue.sync(lease, reach)
     page_views.settle_pending()
-    reads = trends.advance(lease, afresh=everything)
-    if not everything:
+    reads = trends.advance(lease, afresh=reach is Reach.EVERYTHING)
+    if reach is not Reach.EVERYTHING:
         text_updates.fold_in(lease)
     return f"{articles:,} new or changed articles, {reads:,} reads"
 

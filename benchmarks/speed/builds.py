@@ -47,7 +47,10 @@ def run_import(path):
 
 
 def update_seconds(rows):
-    """The mean of updates that each take in a minute's reads and edits. The first is a warm-up."""
+    """The mean of updates that each take in a minute's reads and edits, and of their drafting.
+
+    The first is a warm-up.
+    """
     newest = Story.objects.order_by("-pk").first()
     fresh = simulation.stories(np.full(MINUTES * NEW_A_MINUTE, int(time.time())), seed=1)
     times = []
@@ -63,10 +66,14 @@ def update_seconds(rows):
             story.save()
         for _ in range(NEW_A_MINUTE):
             newest = Story.objects.create(pk=newest.pk + 1, section=newest.section, **next(fresh))
-        started = time.perf_counter()
-        schedule.update(lambda message: None)
-        times.append(time.perf_counter() - started)
-    return statistics.mean(times[1:])
+        times.append(_update_seconds())
+    return np.mean(times[1:], axis=0)
+
+
+def _update_seconds():
+    started, ends = time.perf_counter(), {}
+    schedule.update(lambda message: ends.update({message.partition(":")[0]: time.perf_counter()}))
+    return time.perf_counter() - started, ends["drafts"] - ends["update"]
 
 
 def text_recall():

@@ -16,7 +16,8 @@ from benchmarks.rivals import pages as rivals
 from benchmarks.rivals.models import TaggedStory
 from benchmarks.timing import medians
 from django_recsim.middleware import ReadMiddleware
-from django_recsim.models import Depth, NewRead, Read, Rule
+from django_recsim.models import Depth, NewRead, Read, Row, RowKind, Rule
+from django_recsim.serving import ranking
 from django_recsim.shortcuts import recommend
 from django_recsim.sources.refs import Ref, key_id
 from example_site.news.models import Story
@@ -72,10 +73,17 @@ def personal_box(story):
 def boxes(stories):
     """Milliseconds for each kind of box, and the numbers of queries that ours take."""
     cases = {"latest": rivals.latest_five, "anonymous": anonymous_box, "personal": personal_box}
+    ranking._remembered.clear()  # This process has made the drafts, which no web worker has.
     times = medians(cases, stories)
-    again = medians({"latest": rivals.latest_five, "anonymous": anonymous_box}, stories)
-    times["repeated"] = again["anonymous"] / again["latest"] * times["latest"]
     return times, {name: sorted(_queries(cases[name], each) for each in stories) for name in cases}
+
+
+def undrafted(stories):
+    """The ratio for the same boxes where each is ranked on the spot, as a quiet article's is."""
+    Row.objects.filter(kind=RowKind.DRAFT).delete()
+    ranking._remembered.clear()
+    latest, ours = medians({"latest": rivals.latest_five, "ours": anonymous_box}, stories).values()
+    return ours / latest
 
 
 def beside_taggit():

@@ -27,9 +27,8 @@ def measure(database, log):
         builds.publish(log)
         measure_import(history, folder)
         jobs = measure_builds(len(log.published))
-        whole, update = sum(job.seconds for job in jobs.values()), builds.update_seconds(minutes)
-        tell("Minute update", f"{update / tenth:.2f}× a tenth's", f"{update:.2f} s; {tenth:.2f} s")
-        tell("", f"1/{whole / update:.0f} of a full build", f"{whole:.0f} s")
+        whole = sum(job.seconds for job in jobs.values())
+        tell_update(builds.update_seconds(minutes), tenth, whole)
         measure_pages(log)
         for what, size in scratch.sizes().items():
             tell(f"Storage: {what}", f"{size / 2**20:,.0f} MiB")
@@ -43,10 +42,20 @@ def update_alone(database, log, a_minute):
         history, minutes = np.split(log.rows, [-builds.MINUTES * a_minute])
         builds.publish(log)
         builds.import_log(history, folder)
-        for name in ("update", "tallies", "text"):
+        for name in ("update", "tallies", "text", "blend"):
             builds.run_job(name)
         scratch.settle()
         return builds.update_seconds(minutes)
+
+
+def tell_update(ours, tenth, whole):
+    """Each is the seconds of an update, and of its drafting, which history hardly affects."""
+    for what, one, other in [
+        ("Minute update", ours[0], tenth[0]),
+        ("Minute update, less its drafts", ours[0] - ours[1], tenth[0] - tenth[1]),
+    ]:
+        tell(what, f"{one / other:.2f}× a tenth's", f"{one:.2f} s; {other:.2f} s")
+    tell("Minute update", f"1/{whole / ours[0]:.0f} of a full build", f"{whole:.0f} s")
 
 
 def measure_import(rows, folder):
@@ -85,11 +94,12 @@ def measure_builds(articles):
 
 
 def measure_pages(log):
-    from benchmarks.speed import pages
+    from benchmarks.speed import builds, pages
 
     stories = pages.lately_read(log.rows)
     pages.add_rules(stories)
     pages.add_heavy_readers(log.rows)
+    builds.run_job("drafts")  # As the next minute would, since the rules have changed.
     scratch.settle()
     times, queries = pages.boxes(stories)
     for kind in ("anonymous", "personal"):
@@ -100,7 +110,12 @@ def measure_pages(log):
             f"{times[kind]:.2f} ms; {times['latest']:.2f} ms. {usual} queries, "
             f"more in {sum(n > usual for n in counts)} of {len(counts)}, at most {counts[-1]}",
         )
-    tell("Box, anonymous, asked again", f"{times['repeated'] / times['latest']:.2f}× latest five")
+    drafted = sum(count < 3 for count in queries["anonymous"]) / len(stories)
+    tell(
+        "Box, anonymous, with no draft",
+        f"{pages.undrafted(stories):.2f}× latest five",
+        f"above, {drafted:.0%} had one",
+    )
     if len(log.published) >= TAGGIT_FROM:
         theirs, ours = pages.beside_taggit().values()
         tell(

@@ -1,12 +1,14 @@
 """Keeps our catalogue in step with the host's articles."""
 
 from collections.abc import Sequence
+from enum import Enum, auto
 from typing import Any
 
 from django.db.models import Max, Model, QuerySet
 
 from django_recsim import clock
 from django_recsim.building.leases import Lease
+from django_recsim.building.slices import next_slice
 from django_recsim.engine.ids import digest
 from django_recsim.engine.text.copies import Sketcher
 from django_recsim.models import Address, Article, QueryShape, sql
@@ -28,7 +30,15 @@ _COLUMNS: dict[str, sql.Merge | None] = {
 }
 
 
-def sync(lease: Lease, *, everything: bool, every_key: bool) -> int:
+class Reach(Enum):
+    """How much of the archive an update looks at."""
+
+    SLICES = auto()
+    EVERY_KEY = auto()
+    EVERYTHING = auto()
+
+
+def sync(lease: Lease, reach: Reach) -> int:
     """Take in new and changed articles, and return how many there were."""
     sources = configured.sources()
     changed, by_source = 0, lease.notes.setdefault("sources", {})
@@ -36,12 +46,14 @@ def sync(lease: Lease, *, everything: bool, every_key: bool) -> int:
         notes = by_source.setdefault(label, {})
         started = clock.now()
         # Keys alone are cheap, and only they show an old article that has come or gone.
-        if everything or every_key or "scanned" not in notes:
+        if reach is not Reach.SLICES or "scanned" not in notes:
             visible, listed = set(map(str, facts.visible_keys(source))), set(_listed_keys(label))
         else:
             visible, listed = _some_keys(source, notes)
         _unlist(lease, [Ref(label, key).id for key in listed - visible])
-        suspects = visible if everything else map(str, _likely_changed(source, notes))
+        suspects = (
+            visible if reach is Reach.EVERYTHING else map(str, _likely_changed(source, notes))
+        )
         changed += _reread(lease, source, sorted({*suspects, *(visible - listed)}, key=_natural))
         notes["scanned"] = started
     for label in by_source.keys() - sources.keys():
@@ -63,7 +75,7 @@ def _likely_changed(source: ArticleSource, notes: dict[str, Any]) -> list[Any]:
         edited = source.model._base_manager.filter(**{f"{source.modified_field}__gte": since})
         keys += edited.order_by().values_list("pk", flat=True)
     size = SLICE_WITH_MODIFIED_FIELD if source.modified_field else SLICE
-    return keys + _next_slice(facts.visible_keys(source), notes, "rescanned", size)
+    return keys + _next_keys(source, notes, "rescanned", size)
 
 
 def _listed_keys(label: str) -> QuerySet[Article, str]:
@@ -75,26 +87,23 @@ def _some_keys(source: ArticleSource, notes: dict[str, Any]) -> tuple[set[str], 
     label, keys = configured.label(source), facts.visible_keys(source)
     newest = facts.newest_first(source).values_list("pk", flat=True)[:NEWEST_KEYS]
     highest = keys.reverse()[:NEWEST_KEYS]  # New, but dated back.
-    visible = set(map(str, [*newest, *highest, *_next_slice(keys, notes, "theirs", KEY_SLICE)]))
-    listed = set(_listed_keys(label).order_by("-published")[:NEWEST_KEYS])
-    ids = (
-        Article.objects.filter(source=label, listed=True)
-        .order_by("pk")
-        .values_list("pk", flat=True)
+    visible = set(map(str, [*newest, *highest, *_next_keys(source, notes, "theirs", KEY_SLICE)]))
+    ours = _listed_keys(label)
+    listed = set(ours.order_by("-published")[:NEWEST_KEYS])
+    listed.update(
+        key for _, key in next_slice(ours.values_list("pk", "key"), "pk", notes, "ours", KEY_SLICE)
     )
-    sought = {*_next_slice(ids, notes, "ours", KEY_SLICE), *(Ref(label, key).id for key in visible)}
-    rows = sql.rows_by_id(Article, ["key", "listed"], list(sought))
+    sought = [Ref(label, key).id for key in visible - listed]
+    rows = sql.rows_by_id(Article, ["key", "listed"], sought)
     listed.update(key for _, key, is_listed in rows if is_listed)
     for batch in sql.batches(list(listed - visible)):
         visible.update(map(str, keys.filter(pk__in=batch)))
     return visible, listed
 
 
-def _next_slice(keys: QuerySet[Any, Any], notes: dict[str, Any], name: str, size: int) -> list[Any]:
-    """`keys` are in order. The slice goes on from the last one, and then starts again."""
-    found = list((keys if notes.get(name) is None else keys.filter(pk__gt=notes[name]))[:size])
-    notes[name] = str(found[-1]) if len(found) == size else None
-    return found
+def _next_keys(source: ArticleSource, notes: dict[str, Any], name: str, size: int) -> list[Any]:
+    keys = facts.visible_keys(source).values_list("pk")
+    return [key for [key] in next_slice(keys, "pk", notes, name, size)]
 
 
 def _unlist(lease: Lease, ids: Sequence[int]) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from django_recsim import clock, conf
 from django_recsim.building.leases import Claim, Lease
 from django_recsim.building.sharing import Arrays, Results, spread
+from django_recsim.building.slices import next_slice
 from django_recsim.engine import packing
 from django_recsim.engine.arrays import Ints, run_starts
 from django_recsim.engine.reads import Reads
@@ -53,8 +54,7 @@ class Counted:
 
 def advance(lease: Lease, *, afresh: bool) -> int:
     """Bring the trends up to now, and return the number of reads that took."""
-    stored = Row.objects.read(lease.generation, RowKind.PROGRESS, [0])
-    if afresh or not stored:
+    if afresh or not (stored := Row.objects.read(lease.generation, RowKind.PROGRESS, [0])):
         return _start(lease)
     saved = packing.unpack(stored[0])
     counted = Counted(int(saved["floor"]), saved["ids"], saved["times"])
@@ -75,23 +75,20 @@ def advance(lease: Lease, *, afresh: bool) -> int:
 
     changed = [(key, row.pack()) for key, row in state.links.items() if row is not links.get(key)]
     heads = list(_heads(state, counted.plus(ids, now)))
+    stale = _stale_links(lease, now - conf.window_seconds())
     with lease.transaction():
+        Row.objects.filter(generation=lease.generation, kind=RowKind.LINKS, item__in=stale).delete()
         Row.objects.write(lease.generation, RowKind.LINKS, changed)
         for kind, data in heads:
             Row.objects.write(lease.generation, kind, [(0, data)])
-    _drop_stale_links(lease, now - conf.window_seconds())
     return len(reads)
 
 
-def _drop_stale_links(lease: Lease, oldest: int) -> None:
-    """A slice each time, so that storage follows the traffic and not the archive."""
-    links = Row.objects.filter(generation=lease.generation, kind=RowKind.LINKS).order_by("item")
-    rest = links.filter(item__gt=lease.notes.get(SWEPT, -1)).values_list("item", "data")
-    rows = list(rest[:LINKS_SWEPT])
-    lease.notes[SWEPT] = rows[-1][0] if len(rows) == LINKS_SWEPT else -1
-    if stale := [item for item, data in rows if Links.unpack(bytes(data)).at < oldest]:
-        with lease.transaction():
-            links.filter(item__in=stale).delete()
+def _stale_links(lease: Lease, oldest: int) -> list[int]:
+    """Of a slice each time, so that storage follows the traffic and not the archive."""
+    links = Row.objects.filter(generation=lease.generation, kind=RowKind.LINKS)
+    rows = next_slice(links.values_list("item", "data"), "item", lease.notes, SWEPT, LINKS_SWEPT)
+    return [item for item, data in rows if Links.unpack(bytes(data)).at < oldest]
 
 
 def _start(lease: Lease) -> int:
@@ -165,8 +162,7 @@ def _heads(state: State, counted: Counted) -> Iterator[tuple[RowKind, bytes]]:
 
 
 def _shelf(state: State) -> Shelf:
-    listed = Article.objects.filter(listed=True)
-    hot = (listed.filter(id__in=batch) for batch in sql.batches(state.heat.articles.tolist()))
-    newest = listed.order_by("-published")
+    newest = Article.objects.filter(listed=True).order_by("-published")
     new = newest.filter(published__gt=state.at - NEWCOMER_SECONDS)[:MOST_NEW_ON_SHELF]
-    return Shelf.of(state.at, state.heat, listing(newest[:NEWEST_ON_SHELF], new, *hot))
+    hot = state.heat.articles.tolist()
+    return Shelf.of(state.at, state.heat, listing(newest[:NEWEST_ON_SHELF], new, and_listed=hot))

@@ -29,11 +29,12 @@ class Listing:
     filings: list[Filing]
 
     @classmethod
-    def of(cls, entries: Mapping[int, tuple[int, Filing]]) -> Self:
+    def of(cls, entries: Mapping[int, tuple[int, tuple[str, ...]]]) -> Self:
         ordered = sorted(entries)
-        numbers: dict[Filing, int] = {}
+        numbers: dict[tuple[str, ...], int] = {}
         filing = ints(numbers.setdefault(entries[key][1], len(numbers)) for key in ordered)
-        return cls(ints(ordered), ints(entries[key][0] for key in ordered), filing, list(numbers))
+        published = ints(entries[key][0] for key in ordered)
+        return cls(ints(ordered), published, filing, list(map(Filing._make, numbers)))
 
 
 class Known(NamedTuple):

@@ -105,12 +105,9 @@ class RowManager(models.Manager["Row"]):
         )
 
     def read(self, generation: int, kind: RowKind, items: Sequence[int]) -> dict[int, bytes]:
-        rows = self.filter(generation=generation, kind=kind).values_list("item", "data")
-        return {
-            item: bytes(data)
-            for batch in sql.batches(items)
-            for item, data in rows.filter(item__in=batch)
-        }
+        query = f"SELECT item, data FROM {Row._meta.db_table} WHERE generation = %s AND kind = %s"
+        rows = sql.select_in(f"{query} AND item", items, generation, int(kind))
+        return {item: bytes(data) for item, data in rows}
 
     def add(self, generation: int, kind: RowKind, rows: Iterable[tuple[int, bytes]]) -> None:
         """As `write`, for rows that are not there yet, which psycopg 3 can copy in much faster."""

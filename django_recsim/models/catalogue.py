@@ -65,9 +65,12 @@ def sections() -> list[str]:
     return sql.distinct_texts(Article, "section")
 
 
-def listing(*querysets: models.QuerySet[Article]) -> Listing:
-    rows = chain(*(each.values_list("id", "published", *Filing._fields) for each in querysets))
-    return Listing.of({id_: (published, Filing(*filing)) for id_, published, *filing in rows})
+def listing(*querysets: models.QuerySet[Article], and_listed: Sequence[int] = ()) -> Listing:
+    """Of the articles in `querysets`, and those of the ids `and_listed` that are listed."""
+    columns = ("listed", "published", *Filing._fields)
+    rows = list(chain(*(each.values_list("id", *columns) for each in querysets)))
+    rows += (row for row in sql.rows_by_id(Article, columns, and_listed) if row[1])
+    return Listing.of({row[0]: (row[2], row[3:]) for row in rows})
 
 
 class QueryShape(models.Model):

@@ -9,7 +9,7 @@ from scipy.sparse import csr_matrix
 from sklearn.decomposition import PCA
 from sklearn.utils.extmath import randomized_svd
 
-from django_recsim.engine.arrays import Flags, Floats, Ints, ints, locate
+from django_recsim.engine.arrays import Flags, Floats, Ints, ints, locate, numbered
 from django_recsim.engine.text.options import TextOptions
 from django_recsim.engine.text.words import Bag
 
@@ -113,11 +113,14 @@ def scaled(matrix: csr_matrix, options: TextOptions) -> csr_matrix:
 
 
 def _stack(ids: list[Ints], values: list[Floats]) -> tuple[Ints, csr_matrix]:
-    terms = ints()
     # In slices, so that the ids of a large archive are never all copied at once.
-    for start in range(0, len(ids), 10_000):
-        terms = np.unique(np.concatenate([terms, *ids[start : start + 10_000]]))
-    columns = [np.searchsorted(terms, row).astype(np.int32) for row in ids]
+    slices = []
+    for start in range(0, len(ids), 2_000):
+        own, numbers = numbered(np.concatenate(ids[start : start + 2_000]))
+        slices.append((own, numbers.astype(np.int32)))
+    terms = numbered(np.concatenate([ints(), *(own for own, _ in slices)]))[0]
+    columns = [terms.searchsorted(own).astype(np.int32)[numbers] for own, numbers in slices]
+    del slices
     return terms, csr_matrix(
         (
             np.concatenate([np.empty(0, np.float32), *values]),

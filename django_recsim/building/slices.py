@@ -1,0 +1,15 @@
+"""Going round a large table a slice at a time, so that no one update pays for all of it."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+
+
+def next_slice(
+    rows: QuerySet[Any, tuple[Any, ...]], key: str, notes: dict[str, Any], name: str, size: int
+) -> list[tuple[Any, ...]]:
+    """`rows` begin with their `key`. `notes` keep the place under `name`."""
+    rest = rows if notes.get(name) is None else rows.filter(**{f"{key}__gt": notes[name]})
+    found = list(rest.order_by(key)[:size])
+    notes[name] = str(found[-1][0]) if len(found) == size else None
+    return found
