@@ -11,7 +11,7 @@ from django_recsim.building.leases import Lease
 from django_recsim.building.slices import next_slice
 from django_recsim.engine.ids import digest
 from django_recsim.engine.text.copies import Sketcher
-from django_recsim.models import Address, Article, QueryShape, sql
+from django_recsim.models import Address, Article, QueryShape, sql, upserts
 from django_recsim.sources import ArticleSource, configured, facts
 from django_recsim.sources.addresses import Location
 from django_recsim.sources.refs import Ref
@@ -25,7 +25,7 @@ NEWEST_KEYS, KEY_SLICE = 1_000, 3_000
 # An edit may be committed, or its server's clock may run, this far behind its timestamp.
 LATE_SECONDS = 300
 
-_COLUMNS: dict[str, sql.Merge | None] = {
+_COLUMNS: dict[str, upserts.Merge | None] = {
     field.name: None if field.primary_key else "new" for field in Article._meta.fields
 }
 
@@ -200,8 +200,10 @@ def _save(lease: Lease, entries: list[tuple[Article, Location]]) -> None:
         if location.query:
             shapes[digest(*location.parameters)] = location.parameters
     with lease.transaction():
-        sql.upsert(Article, _COLUMNS, [[getattr(e, name) for name in _COLUMNS] for e, _ in entries])
-        sql.upsert(Address, {"id": None, "article_id": "new"}, list(addresses.items()))
+        upserts.upsert(
+            Article, _COLUMNS, [[getattr(e, name) for name in _COLUMNS] for e, _ in entries]
+        )
+        upserts.upsert(Address, {"id": None, "article_id": "new"}, list(addresses.items()))
         Address.objects.bulk_create(
             [Address(id=id_, article_id=article) for id_, article in parts.items()],
             ignore_conflicts=True,

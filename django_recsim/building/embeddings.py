@@ -11,7 +11,7 @@ from django_recsim.engine.arrays import Floats
 from django_recsim.engine.ids import digest
 from django_recsim.engine.text.embeddings import Embeddings, passage, unit_vectors
 from django_recsim.engine.text.words import Document
-from django_recsim.models import Embedding, sql
+from django_recsim.models import Embedding, sql, upserts
 from django_recsim.sources import ArticleSource, configured
 from django_recsim.sources.refs import Ref
 
@@ -19,7 +19,7 @@ from django_recsim.sources.refs import Ref
 TEXTS_PER_CALL = 32
 TEXTS_PER_LOOKUP = 512
 
-_COLUMNS: dict[str, sql.Merge | None] = {
+_COLUMNS: dict[str, upserts.Merge | None] = {
     "id": None,
     "model": "new",
     "vector": "new",
@@ -95,7 +95,7 @@ class Embedder:
             for id_, vector in zip(ids, vectors, strict=True)
         ]
         with self._claim.transaction():
-            sql.upsert(Embedding, _COLUMNS, rows)
+            upserts.upsert(Embedding, _COLUMNS, rows)
 
 
 def embedders(claim: Claim, fitted: Mapping[str, str], revision: int = 0) -> dict[str, Embedder]:

@@ -23,6 +23,7 @@ from django_recsim.models import (
     ReadTally,
     RouteTally,
     sql,
+    upserts,
 )
 
 # A read is counted again for this long, since it may yet be finished.
@@ -84,14 +85,14 @@ def _count_boxes(lease: Lease) -> int:
                 sums[model][key][step] += 1
     with lease.transaction():
         for model, own in sums.items():
-            merges: dict[str, sql.Merge | None] = {"id": None}
+            merges: dict[str, upserts.Merge | None] = {"id": None}
             merges.update(dict.fromkeys(_KEYS[model], "old"))
             merges.update(dict.fromkeys(_COUNTS, "sum"))
             rows = [[digest(*map(str, key)), *key, *counts] for key, counts in own.items()]
             if model is RouteTally:
                 merges["last_day"] = "greatest"
                 rows = [[*row, clock.day(clock.now())] for row in rows]
-            sql.upsert(model, merges, rows)
+            upserts.upsert(model, merges, rows)
         for stage, ids in by_stage.items():
             counted = BoxView.objects.filter(pk__in=ids)
             counted.update(counted=stage)

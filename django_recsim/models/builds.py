@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from django.db import models
 
-from django_recsim.models import sql
+from django_recsim.models import sql, upserts
 
 
 class Job(models.Model):
@@ -123,7 +123,7 @@ class RowManager(models.Manager["Row"]):
                     copy.write_row((generation, int(kind), item, data))
 
     def write(self, generation: int, kind: RowKind, rows: Iterable[tuple[int, bytes]]) -> None:
-        sql.upsert(
+        upserts.upsert(
             Row,
             {"generation": None, "kind": None, "item": None, "data": "new"},
             [(generation, int(kind), item, data) for item, data in rows],

@@ -9,7 +9,7 @@ from django.db import models
 from django_recsim.engine import influence
 from django_recsim.engine.arrays import Ints, among
 from django_recsim.engine.reads import Reads
-from django_recsim.models import sql
+from django_recsim.models import sql, upserts
 
 CHUNK = 50_000
 # Seconds by which a page view may come before the report of the click that led to it.
@@ -53,7 +53,7 @@ class NewRead(NamedTuple):
 class ReadQuerySet(models.QuerySet["Read"]):
     def record(self, rows: Sequence[NewRead] | Ints) -> None:
         """Store rows with the columns of `NewRead`. Doing so twice changes nothing."""
-        merges: dict[str, sql.Merge | None] = {
+        merges: dict[str, upserts.Merge | None] = {
             "reader": None,
             "article": None,
             "at": "least",
@@ -64,7 +64,7 @@ class ReadQuerySet(models.QuerySet["Read"]):
             "by_link": "least",
             "box_view": "first_set",
         }
-        sql.upsert(Read, merges, np.asarray(rows, np.int64))
+        upserts.upsert_integers(Read, merges, np.asarray(rows, np.int64))
 
     def record_one(self, read: NewRead) -> None:
         """A click on what the reader had found for themselves leaves that read as it was."""

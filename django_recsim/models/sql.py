@@ -1,11 +1,11 @@
 """The statements that the ORM can't write alike, or fast enough, on every database."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterator, Sequence, Sized
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from itertools import chain
 from operator import index
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from django.apps import apps
@@ -17,7 +17,6 @@ from django.db.models import Model, QuerySet
 from django_recsim.engine.arrays import Ints, ints
 
 T = TypeVar("T")
-Merge = Literal["old", "new", "least", "greatest", "sum", "first_set"]
 
 # Keeps a statement within every database's limit on parameters, and SQLite's one write lock
 # free for page views.
@@ -62,57 +61,6 @@ def contained() -> AbstractContextManager[None]:
 
 def batches(items: Sequence[T], size: int = BATCH) -> Iterator[Sequence[T]]:
     return (items[start : start + size] for start in range(0, len(items), size))
-
-
-def upsert(
-    model: type[Model],
-    columns: Mapping[str, Merge | None],
-    rows: Sequence[Sequence[Any]] | np.ndarray[Any, Any],
-) -> None:
-    """Insert `rows`, merging each into any row that has the same key.
-
-    `columns` says how each column merges, with None for those of the key. No two of `rows` may
-    share a key. An array of integers is written into the statement, which is much faster.
-    """
-    if not len(rows):
-        return
-    database = connection()
-    quote = database.ops.quote_name
-    table, mysql = quote(model._meta.db_table), database.vendor == "mysql"
-    least, greatest = ("MIN", "MAX") if database.vendor == "sqlite" else ("LEAST", "GREATEST")
-    keys, changes = [], []
-    for name, merge in columns.items():
-        column = quote(name)
-        old, new = f"{table}.{column}", f"VALUES({column})" if mysql else f"EXCLUDED.{column}"
-        merged = {
-            "old": old,
-            "new": new,
-            "least": f"{least}({old}, {new})",
-            "greatest": f"{greatest}({old}, {new})",
-            "sum": f"{old} + {new}",
-            "first_set": f"COALESCE(NULLIF({old}, 0), {new})",
-        }
-        if merge:
-            changes.append(f"{column} = {merged[merge]}")
-        else:
-            keys.append(column)
-    head = f"INSERT INTO {table} ({', '.join(map(quote, columns))}) "
-    clash = "ON DUPLICATE KEY UPDATE" if mysql else f"ON CONFLICT ({', '.join(keys)}) DO UPDATE SET"
-    tail = f" {clash} {', '.join(changes)}"
-    row = f"({marks(columns)})"
-    with database.cursor() as cursor:
-        if isinstance(rows, np.ndarray) and len(rows) > 1 and database.vendor == "postgresql":
-            # It parses and plans each of a list of VALUES, at more than it costs to store it.
-            arrays = (f"'{{{str(each)[1:-1]}}}'::bigint[]" for each in rows.T.tolist())
-            cursor.execute(f"{head}SELECT * FROM unnest({', '.join(arrays)}){tail}")
-        elif isinstance(rows, np.ndarray) and len(rows) > 1:
-            numbers = tuple(rows.astype(np.int64).ravel().tolist())
-            cursor.execute(f"{head}VALUES {','.join([row] * len(rows)) % numbers}{tail}")
-        elif len(rows) == 1:
-            values = rows[0].tolist() if isinstance(rows, np.ndarray) else rows[0]
-            cursor.execute(f"{head}VALUES {row}{tail}", values)
-        else:
-            cursor.executemany(f"{head}VALUES {row}{tail}", list(rows))
 
 
 def delete_in_batches(queryset: QuerySet[Any], between: Callable[[], None] = lambda: None) -> int:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from django.db import connections
 
 from django_recsim import clock, conf, faults
-from django_recsim.models import DroppedReads, patience, sql
+from django_recsim.models import DroppedReads, patience, upserts
 
 MOST_WAITING = 10_000
 BACK_OFF_SECONDS = 1.0
@@ -121,7 +121,7 @@ class Backlog:
         with self._lock:
             dropped, self._dropped = self._dropped, 0
         row = (clock.now() // conf.DAY, dropped)
-        write = partial(sql.upsert, DroppedReads, {"day": None, "count": "sum"}, [row])
+        write = partial(upserts.upsert, DroppedReads, {"day": None, "count": "sum"}, [row])
         if not self._attempt(write, limit):
             with self._lock:
                 self._dropped += dropped

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from django_recsim import clock
 from django_recsim.engine.arrays import ints
-from django_recsim.models import BoxView, Depth, Read, sql
+from django_recsim.models import BoxView, Depth, Read, upserts
 from django_recsim.tracking.visitors import Visitor
 
 
@@ -27,9 +27,9 @@ def record(
     first = {**box._asdict(), "entries": ints(entries).astype("<i8").tobytes(), "at": now}
     first |= {"finished": 0, "counted": 0}
     # A box may be swapped after its first report. Its figures go by that first one.
-    merges: dict[str, sql.Merge | None] = dict.fromkeys(first, "old")
+    merges: dict[str, upserts.Merge | None] = dict.fromkeys(first, "old")
     merges |= {"id": None, "clicked": "first_set", "pending": "new"}
-    sql.upsert(BoxView, merges, [(*first.values(), clicked, 1)])
+    upserts.upsert(BoxView, merges, [(*first.values(), clicked, 1)])
     if clicked and visitor.may_be_logged():
         # This merges with the page view that follows, whichever is logged first.
         read = visitor.read_of(clicked, now, Depth.OPENED, from_box=True)

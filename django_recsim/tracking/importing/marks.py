@@ -6,7 +6,7 @@ import numpy as np
 
 from django_recsim.engine.arrays import Flags, Ints, run_starts
 from django_recsim.engine.ids import digests
-from django_recsim.models import ImportedHour, sql
+from django_recsim.models import ImportedHour, upserts
 
 # Enough to tell two who opened an article in one second apart, and far too few to name either.
 VISITOR_BITS = 8
@@ -29,7 +29,7 @@ def are_known(hours: Ints, marks: Ints) -> Flags:
 def remember(hours: Ints, marks: Ints) -> None:
     for hour, rows in _by_hour(hours):
         packed = np.union1d(_stored(hour), marks[rows]).astype("<i8").tobytes()
-        sql.upsert(ImportedHour, {"hour": None, "marks": "new"}, [(hour, packed)])
+        upserts.upsert(ImportedHour, {"hour": None, "marks": "new"}, [(hour, packed)])
 
 
 def _by_hour(hours: Ints) -> Iterator[tuple[int, Ints]]:

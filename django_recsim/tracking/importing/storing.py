@@ -20,6 +20,8 @@ from django_recsim.sources.refs import Ref
 T = TypeVar("T")
 
 ROWS_PER_STEP = 200_000
+# More would hold SQLite's one lock for longer than a page view waits.
+ROWS_PER_WRITE = 8_000
 CLOCK_SLACK = 300
 
 TOO_OLD = "older than retention"
@@ -91,8 +93,8 @@ def store(
         before = Read.objects.aggregate(last=Max("id"))["last"] or 0
         for number in range(1, count + 1):
             reads = np.load(spool)
-            for start in range(0, len(reads), sql.BATCH):
-                Read.objects.record(reads[start : start + sql.BATCH])
+            for start in range(0, len(reads), ROWS_PER_WRITE):
+                Read.objects.record(reads[start : start + ROWS_PER_WRITE])
                 reset_queries()  # With DEBUG on, Django would keep every statement.
             after_storing(np.load(spool))
             report(f"Stored {number / count:.0%}")
