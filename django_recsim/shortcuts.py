@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from django.db.models import Model
 from django.http import HttpRequest
@@ -15,6 +15,7 @@ from django_recsim.serving.entries import Recommendation
 from django_recsim.serving.questions import as_article, ask
 from django_recsim.sources.refs import Ref, known_reader_id
 from django_recsim.tracking import cookies
+from django_recsim.tracking.backlog import backlog
 from django_recsim.tracking.visitors import Visitor
 
 __all__ = [
@@ -26,6 +27,8 @@ __all__ = [
     "record_read",
     "set_profiled",
 ]
+
+_NOBODY = "The reader is anonymous, or has no key. Pass the request instead."
 
 
 def recommend(
@@ -86,18 +89,12 @@ def record_read(
     when = now if at is None else min(now, clock.seconds(at))
     depth = Depth.WALLED if walled else Depth.FINISHED if finished else Depth.READ
     if request := _as_request(reader):
-        if not (visitor := Visitor.of(request)).may_be_logged():
-            return False
-        if visitor.has_signed_in:
-            visitor.bring_history_along()
-        read = visitor.read_of(article_id, when, depth, from_box=from_box)
-    elif (known := known_reader_id(reader)) is None:
-        raise ValueError("The reader is anonymous, or has no key. Pass the request instead.")
-    elif OptOut.has(known):
+        return _record_visit(Visitor.of(request), article_id, when, depth, from_box)
+    if (known := known_reader_id(reader)) is None:
+        raise ValueError(_NOBODY)
+    if OptOut.has(known):
         return False
-    else:
-        read = NewRead(known, article_id, when, when, depth, from_box=from_box)
-    Read.objects.record_one(read)
+    Read.objects.record_one(NewRead(known, article_id, when, when, depth, from_box=from_box))
     return True
 
 
@@ -106,7 +103,7 @@ def reading_history(reader: object) -> dict[str, Any]:
 
     Never those under a request's hash, since people share addresses.
     """
-    return {"profiled": is_profiled(reader), **history.of(_own_ids(reader))}
+    return {"profiled": is_profiled(reader), **history.of(_Reader.of(reader).own_ids)}
 
 
 def forget(reader: object) -> int:
@@ -114,13 +111,13 @@ def forget(reader: object) -> int:
 
     For a request, that is its account's, its cookie's and today's from its address and browser.
     """
-    request = _as_request(reader)
-    return erasing.erase([*_own_ids(reader), *([Visitor.of(request).hash_id()] if request else [])])
+    who = _Reader.of(reader)
+    return erasing.erase([*who.own_ids, *([who.visitor.hash_id()] if who.visitor else [])])
 
 
 def is_profiled(reader: object) -> bool:
     """False once they have opted out: a known reader everywhere, any other in one browser."""
-    request, account = _as_request(reader), _account(reader)
+    account, request, _ = _Reader.of(reader)
     if request and account is None:
         return cookies.value(request) != cookies.OPTED_OUT
     return not OptOut.has(account)
@@ -131,27 +128,50 @@ def set_profiled(reader: object, profiled: bool) -> int:
 
     Returns the number of reads erased.
     """
-    request, account, erased = _as_request(reader), _account(reader), 0
+    account, request, _ = _Reader.of(reader)
     if account is None and request is None:
-        raise ValueError("The reader is anonymous, or has no key. Pass the request instead.")
+        raise ValueError(_NOBODY)
     if account is not None:
         (erasing.opt_in if profiled else erasing.opt_out)(account)
-    if not profiled:
-        erased = forget(reader)
+    erased = 0 if profiled else forget(reader)
     if request and (not profiled or cookies.value(request) == cookies.OPTED_OUT):
         cookies.change(request, "" if profiled else cookies.OPTED_OUT)
     return erased
 
 
-def _account(reader: object) -> int | None:
-    request = _as_request(reader)
-    return Visitor.of(request).account if request else known_reader_id(reader)
+def _record_visit(visitor: Visitor, article: int, at: int, depth: Depth, from_box: bool) -> bool:
+    """A page is waiting, so this waits for our tables no longer than a page view does."""
+    is_allowed = visitor.consent != "none"
+
+    def write() -> None:
+        nonlocal is_allowed
+        if is_allowed := visitor.may_be_logged():
+            if visitor.has_signed_in:
+                visitor.bring_history_along()
+            Read.objects.record_one(visitor.read_of(article, at, depth, from_box=from_box))
+
+    if is_allowed:
+        backlog.write_or_postpone(write)
+    return is_allowed
 
 
-def _own_ids(reader: object) -> list[int]:
-    request = _as_request(reader)
-    ids = [_account(reader), Visitor.of(request).cookie_id if request else None]
-    return [id_ for id_ in ids if id_ is not None]
+class _Reader(NamedTuple):
+    """Who a user, a key or a request is."""
+
+    account: int | None
+    request: HttpRequest | None = None
+    visitor: Visitor | None = None
+
+    @classmethod
+    def of(cls, reader: object) -> Self:
+        if request := _as_request(reader):
+            return cls((visitor := Visitor.of(request)).account, request, visitor)
+        return cls(known_reader_id(reader))
+
+    @property
+    def own_ids(self) -> list[int]:
+        ids = [self.account, self.visitor.cookie_id if self.visitor else None]
+        return [id_ for id_ in ids if id_ is not None]
 
 
 def _as_request(reader: object) -> HttpRequest | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -19,7 +20,7 @@ from django_recsim.models import Read, RowKind, sql
 def build(lease: Lease) -> str:
     reads = _window(lease)
     lease.progress(f"comparing {(count := len(reads)):,} reads")
-    step = Comparing(Cosines.of(reads))
+    step = Comparing(lease.during(partial(Cosines.of, reads)))
     del reads
     written = lease.write_aside(RowKind.COSINE, spread(lease, step))
     lease.publish()
@@ -31,7 +32,7 @@ def _window(lease: Lease) -> Reads:
     window = Read.objects.active_since(clock.now() - conf.window_seconds()).filter(from_box=0)
     reader, article = window.sweep("reader", "article", between=lease.keep)
     reads = Reads.of(reader, article, np.broadcast_to(0, len(reader)))
-    if len(heavy := heavy_readers(reader)):
+    if len(heavy := lease.during(partial(heavy_readers, reader))):
         reads = reads[~among(reader, heavy)]
     for batch in sql.batches(heavy.tolist()):
         theirs = window.filter(reader__in=batch).scan("reader", "article", "last_at")

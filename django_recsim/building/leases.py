@@ -4,9 +4,10 @@ import secrets
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 from django_recsim import clock
 from django_recsim.faults import logger
@@ -18,6 +19,7 @@ WAIT_SECONDS = 15
 ROWS_PER_WRITE = 1_000
 PROBLEMS_TOLD = 3
 
+T = TypeVar("T")
 Report = Callable[[str], None]
 
 
@@ -42,6 +44,17 @@ class Claim(ABC):
         """Call this often during long work."""
         if time.monotonic() - self._renewed > RENEW_SECONDS:
             self._renew()
+
+    def during(self, compute: Callable[[], T]) -> T:
+        """Keep the claim through a computation that can't call `keep`, and that makes no query."""
+        pool = ThreadPoolExecutor(1)
+        try:
+            result = pool.submit(compute)
+            while not wait([result], RENEW_SECONDS).done:
+                self._renew()
+            return result.result()
+        finally:
+            pool.shutdown(wait=False)
 
     def skip(self, what: object, error: Exception) -> None:
         """Note something that the build goes on without."""

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -51,12 +52,13 @@ def build(lease: Lease) -> str:
     ids = articles.tolist()
 
     lease.progress(f"fitting {len(refs):,} articles")
-    vocabulary, vectors = fit([bags.pop(ref) for ref in refs], options)
+    vocabulary, vectors = lease.during(partial(fit, [bags.pop(ref) for ref in refs], options))
     head = Head(
         options.as_json(), vocabulary.centre.tolist(), vocabulary.rare_weight, revision, names
     )
     embedded = embeddings.load(lease, [embedding_ids.get(id_, 0) for id_ in ids]) if names else None
-    step = Comparing(articles, vectors, site_numbers(sites[ref] for ref in refs), options, embedded)
+    numbers = site_numbers(sites[ref] for ref in refs)
+    step = lease.during(partial(Comparing, articles, vectors, numbers, options, embedded))
     lease.progress("finding each article's closest")
     lease.write_aside(RowKind.TEXT, spread(lease, step))
     space = step.space

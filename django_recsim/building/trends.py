@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -97,13 +98,13 @@ def _start(lease: Lease) -> int:
     window = Read.objects.active_since(now - conf.window_seconds())
     ids, *columns = window.scan(*WEIGHED, between=lease.keep)
     floor = max(0, top - LATE_IDS_AT_START)
-    late, reads = ids[ids > floor], weigh(*columns)
+    late, reads = ids[ids > floor], lease.during(partial(weigh, *columns))
     del ids, columns
-    reads = reads[np.lexsort((reads.at, reads.reader))]
+    reads = reads[lease.during(partial(np.lexsort, (reads.at, reads.reader)))]
     if len(reads) > READS_PER_STEP:
         lease.progress(f"linking {len(reads):,} reads")
-    lease.write_aside(RowKind.LINKS, spread(lease, Linking(reads, now)))
-    state = State(now, heat_of(reads, now))
+    lease.write_aside(RowKind.LINKS, spread(lease, lease.during(partial(Linking, reads, now))))
+    state = State(now, lease.during(partial(heat_of, reads, now)))
     for kind, data in _heads(state, Counted(floor, late, np.full(len(late), now))):
         lease.write_aside(kind, [(0, data)])
     lease.publish()

@@ -22,15 +22,13 @@ _resting_until = 0.0
 
 def writing() -> AbstractContextManager[None]:
     """For a write that can be tried again later."""
-    is_sqlite = sql.connection().vendor == "sqlite"
-    return _busy_timeout(WRITE_MS) if is_sqlite else _lock_timeout(WRITE_MS, strictly=True)
+    return _waiting(WRITE_MS, strictly=True)
 
 
 @contextmanager
 def longer() -> Iterator[None]:
     """For what someone has asked for, or what holds up no page."""
-    is_sqlite = sql.connection().vendor == "sqlite"
-    with _busy_timeout(LONGER_MS) if is_sqlite else _lock_timeout(LONGER_MS):
+    with _waiting(LONGER_MS):
         yield
 
 
@@ -40,15 +38,19 @@ def reading() -> Iterator[None]:
     global _resting_until
     if (started := time.monotonic()) < _resting_until:
         raise OperationalError("Our tables were locked or unreachable a moment ago.")
-    # SQLite in WAL mode never blocks a read, and otherwise it blocks the host's own too.
-    is_sqlite = sql.connection().vendor == "sqlite"
     try:
-        with sql.contained() if is_sqlite else _lock_timeout(READ_MS):
+        with _lock_timeout(READ_MS):
             yield
     except faults.UNAVAILABLE:
         if (lost := time.monotonic() - started) >= READ_MS / 1000:
             _resting_until = time.monotonic() + REST * lost
         raise
+
+
+def _waiting(milliseconds: int, *, strictly: bool = False) -> AbstractContextManager[None]:
+    if sql.connection().vendor == "sqlite":
+        return _busy_timeout(milliseconds)
+    return _lock_timeout(milliseconds, strictly=strictly)
 
 
 @contextmanager
@@ -65,7 +67,10 @@ def _busy_timeout(milliseconds: int) -> Iterator[None]:
 
 @contextmanager
 def _lock_timeout(milliseconds: int, *, strictly: bool = False) -> Iterator[None]:
-    """The limit travels with each statement, so it costs no round trip and suits a pooler."""
+    """The limit travels with each statement, so it costs no round trip and suits a pooler.
+
+    SQLite gets none: in WAL mode it never blocks a read, and otherwise it blocks the host's too.
+    """
     database = sql.connection()
     limited: AbstractContextManager[Any] = nullcontext()
     if database.vendor == "postgresql" and database.in_atomic_block:

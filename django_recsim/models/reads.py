@@ -114,10 +114,8 @@ class ReadQuerySet(models.QuerySet["Read"]):
 
     def recent_or_of(self, since: int, articles: Ints) -> Ints:
         """Columns of reader, article, last time and depth, with earlier reads of `articles` too."""
-        packed, parts = (
-            self.annotate(packed=models.F("last_at") * len(Depth) + models.F("depth")),
-            [],
-        )
+        packed = self.annotate(packed=models.F("last_at") * len(Depth) + models.F("depth"))
+        parts = []
         for reader, article, both in packed._ranges(("reader", "article", "packed")):
             last_at, depth = np.divmod(both, len(Depth))
             wanted = last_at >= since

@@ -1,7 +1,7 @@
 """Boxes for the most read articles, drafted by the schedule so that pages need not rank.
 
-A draft is filed under a mark of all that went into it, so it is used only where a page would come
-to the same box. The sources are still asked at each request.
+A draft is filed under a mark of all that went into it, so it is used only for the same question,
+models and rules. The sources are still asked at each request.
 """
 
 import json
@@ -34,10 +34,11 @@ def stored(brief: Brief, rows: Rows) -> list[Candidate] | None:
     data = rows.get((RowKind.DRAFT, brief.article or 0))
     if not (data and data.startswith(_mark(brief, rows))):
         return None
-    return [
+    draft = [
         Candidate(offers.Offer(*offer), Card(offer[0], Ref(*ref), Filing(*filing), *rest))
         for offer, ref, filing, *rest in json.loads(data[MARK:].decode())
     ]
+    return None if any(each.card.id in brief.exclude for each in draft) else draft
 
 
 def make() -> Iterator[tuple[int, bytes]]:
@@ -85,6 +86,6 @@ def _packed(draft: list[Candidate]) -> bytes:
 def _mark(brief: Brief, rows: Rows) -> bytes:
     # The rulebook and the page's names settle which sections are forbidden.
     scope, edition = brief.scope._replace(without_sections=frozenset()), brief.rulebook.edition
-    asked = repr((brief.limit, *scope, brief.exclude, brief.page, brief.pins, edition))
+    asked = repr((brief.limit, *scope, brief.page, brief.pins, edition))
     inputs = store.version(rows, brief.article) + asked.encode()
     return blake2b(inputs, digest_size=MARK).digest()

@@ -45,9 +45,11 @@ class Backlog:
         self._give_up_at = math.inf
 
     def submit(self, write: Write) -> None:
+        if conf.is_tracking():
+            self.write_or_postpone(write)
+
+    def write_or_postpone(self, write: Write) -> None:
         """`write` must be safe to run twice."""
-        if not conf.is_tracking():
-            return
         if (self._is_blocked and self._waiting) or not self._attempt(write, patience.writing):
             self.postpone(write)
         elif self._dropped:

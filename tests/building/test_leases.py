@@ -4,11 +4,11 @@ import pytest
 from django.core.management import CommandError
 from django.db import connection
 
-from django_recsim.building import leases, text
+from django_recsim.building import cosine, leases, text, trends
 from django_recsim.building.leases import BusyError, Lease, LeaseLostError
 from django_recsim.models import Row, RowKind
 from tests.host.models import Story
-from tests.newsroom import ago, boxed, build, prose, publish_many
+from tests.newsroom import ago, boxed, build, crowd_reads, prose, publish_many
 
 pytestmark = pytest.mark.django_db
 
@@ -67,3 +67,21 @@ def test_of_many_racing_for_a_lease_one_wins():
     for thread in threads:
         thread.join()
     assert sorted(outcomes) == [False] * 5 + [True]
+
+
+@pytest.mark.parametrize(
+    ("module", "step"), [(text, "fit"), (trends, "heat_of"), (cosine, "heavy_readers")]
+)
+def test_a_lease_is_kept_through_a_computation_however_long(module, step, monkeypatch):
+    crowd_reads(*publish_many(4))
+    compute, extend, renewed = getattr(module, step), Lease._extend, threading.Event()
+
+    def slowly(*arguments):
+        renewed.clear()
+        assert renewed.wait(10)
+        return compute(*arguments)
+
+    monkeypatch.setattr(leases, "RENEW_SECONDS", 0.01)
+    monkeypatch.setattr(module, step, slowly)
+    monkeypatch.setattr(Lease, "_extend", lambda *a, **k: renewed.set() or extend(*a, **k))
+    assert "cosine: 12 reads link 4 articles" in build()

@@ -13,8 +13,8 @@ import pytest
 from django.core.management import CommandError
 from django.db import connection, connections, transaction
 
-from django_recsim.models import DroppedReads, Job, Read, Row, patience
-from django_recsim.shortcuts import recommend
+from django_recsim.models import Depth, DroppedReads, Job, Read, Row, patience
+from django_recsim.shortcuts import recommend, record_read
 from django_recsim.tracking import backlog
 from tests.host.models import Story
 from tests.live.services import (
@@ -108,6 +108,14 @@ def test_locked_models_cost_a_page_its_box_and_nothing_else(
     assert Story.objects.filter(title="Kept").exists()
     assert len(logged_faults()) == 4  # One for each door.
     wait_for(lambda: headlines(browser(consent="none").get(url).content.decode()))
+
+
+def test_a_view_that_records_a_read_does_not_wait_for_a_lock(stories, rf, logged_faults):
+    with locked(Read):
+        assert record_read(rf.get("/"), stories[0], finished=True)
+        assert not record_read(rf.get("/", HTTP_COOKIE="consent=none"), stories[1])
+    wait_for(Read.objects.exists)
+    assert (Read.objects.get().depth, len(logged_faults())) == (Depth.FINISHED, 1)
 
 
 def test_a_write_with_a_fault_of_its_own_holds_up_no_other(stories, monkeypatch, logged_faults):
