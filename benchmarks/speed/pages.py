@@ -1,6 +1,8 @@
 """Boxes and logging, as a web worker does them."""
 
 import random
+import re
+from itertools import islice
 
 from django.contrib.auth.models import AnonymousUser, User
 from django.contrib.sessions.backends.db import SessionStore
@@ -8,7 +10,7 @@ from django.db import connection
 from django.http import HttpResponse
 from django.template import Context, Template
 from django.template.loader import render_to_string
-from django.test import RequestFactory
+from django.test import Client, RequestFactory
 from django.test.utils import CaptureQueriesContext
 
 from benchmarks import scratch
@@ -16,7 +18,7 @@ from benchmarks.rivals import pages as rivals
 from benchmarks.rivals.models import TaggedStory
 from benchmarks.timing import medians
 from django_recsim.middleware import ReadMiddleware
-from django_recsim.models import Depth, NewRead, Read, Row, RowKind, Rule
+from django_recsim.models import Read, Row, RowKind, Rule
 from django_recsim.serving import ranking
 from django_recsim.shortcuts import recommend
 from django_recsim.sources.refs import Ref, key_id
@@ -47,18 +49,20 @@ def add_rules(stories):
     Rule.objects.create(kind="apart", section="Section 1", other_section="Section 2")
 
 
-def add_heavy_readers(rows):
-    """Each has read 1,000 articles, drawn as the site's own reads are."""
-    chance = random.Random(0)
+def add_heavy_readers():
+    """Each takes over 1,000 of the site's reads, where they lie: all over the table."""
+    chance, ids = random.Random(0), Read.objects.scan()[0].tolist()
+    drawn = iter(chance.sample(ids, 5 * HEAVY_READERS * THEIR_READS))
+    taken = []
     for reader in range(HEAVY_READERS):
-        drawn = rows[chance.choices(range(len(rows)), k=20 * THEIR_READS)]
-        theirs = list(dict(drawn[:, 1:].tolist()).items())[:THEIR_READS]
-        Read.objects.record(
-            [
-                NewRead(key_id(reader), Ref("news.story", str(key)).id, at, at, Depth.READ)
-                for key, at in theirs
-            ]
-        )
+        rows = Read.objects.in_bulk(list(islice(drawn, 5 * THEIR_READS))).values()
+        theirs = chance.sample(list({read.article: read for read in rows}.values()), THEIR_READS)
+        for read in theirs:
+            read.reader = key_id(reader)
+        Read.objects.filter(pk__in=[read.pk for read in theirs]).delete()
+        taken += theirs
+    scratch.settle()  # So that PostgreSQL fills the gaps again.
+    Read.objects.bulk_create(sorted(taken, key=lambda read: read.pk), 1_000)
 
 
 def anonymous_box(story):
@@ -84,6 +88,30 @@ def undrafted(stories):
     ranking._remembered.clear()
     latest, ours = medians({"latest": rivals.latest_five, "ours": anonymous_box}, stories).values()
     return ours / latest
+
+
+def calls(stories):
+    """Milliseconds for whole requests to our own URLs, with the middleware."""
+    client, asked = Client(headers={"User-Agent": BROWSER}), []
+    for number, story in enumerate(stories):
+        page = TAG.render(Context({"story": story}))
+        sent = {
+            "url": f"http://testserver{story.get_absolute_url()}",
+            "referrer": f"http://testserver{stories[number - 1].get_absolute_url()}",
+            "boxes": re.findall('data-recsim-box="([^"]+)"', page),
+        }
+        asked.append(
+            (sent, {"article": str(Ref.of(story))}, {"REMOTE_ADDR": f"2001:db9:{number}::1"})
+        )
+
+    def script(sample):
+        response = client.post("/recsim/view/", sample[0], "application/json", **sample[2])
+        assert response.json()["boxes"]
+
+    def api(sample):
+        assert client.get("/recsim/api/recommendations/", sample[1], **sample[2]).json()["items"]
+
+    return medians({"The script's call": script, "REST API, anonymous": api}, asked)
 
 
 def beside_taggit():

@@ -98,7 +98,7 @@ def measure_pages(log):
 
     stories = pages.lately_read(log.rows)
     pages.add_rules(stories)
-    pages.add_heavy_readers(log.rows)
+    pages.add_heavy_readers()
     builds.run_job("drafts")  # As the next minute would, since the rules have changed.
     scratch.settle()
     times, queries = pages.boxes(stories)
@@ -110,6 +110,8 @@ def measure_pages(log):
             f"{times[kind]:.2f} ms; {times['latest']:.2f} ms. {usual} queries, "
             f"more in {sum(n > usual for n in counts)} of {len(counts)}, at most {counts[-1]}",
         )
+    for call, spent in pages.calls(stories).items():
+        tell(call, f"{spent:.2f} ms")
     drafted = sum(count < 3 for count in queries["anonymous"]) / len(stories)
     tell(
         "Box, anonymous, with no draft",

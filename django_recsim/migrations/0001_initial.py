@@ -511,6 +511,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 "default_permissions": (),
+                "indexes": [models.Index(fields=["reader", "at"], name="recsim_read_latest")],
                 "constraints": [
                     models.UniqueConstraint(fields=("reader", "article"), name="recsim_read_once")
                 ],
@@ -561,6 +562,7 @@ class Migration(migrations.Migration):
                             (11, "Weights Version"),
                             (12, "Rules Version"),
                             (13, "Map"),
+                            (14, "Draft"),
                         ]
                     ),
                 ),

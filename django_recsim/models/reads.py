@@ -165,6 +165,8 @@ class Read(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["reader", "article"], name="recsim_read_once")
         ]
+        # Or a personal box would fetch every read of its reader's, to find the latest.
+        indexes = [models.Index(fields=["reader", "at"], name="recsim_read_latest")]
 
     def __str__(self) -> str:
         return f"Read {self.pk}"
