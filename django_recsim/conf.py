@@ -12,7 +12,7 @@ DAY = 24 * 3600
 # Seconds between runs of each job.
 PERIODS = {
     "update": 60,
-    "drafts": 60,
+    "proofs": 60,
     "tallies": 60,
     "text": DAY,
     "cosine": 3600,

@@ -33,7 +33,7 @@ from django_recsim.conf import PERIODS
 from django_recsim.faults import logger
 from django_recsim.models import Article, Job, RowKind
 from django_recsim.privacy import retention
-from django_recsim.serving import drafts
+from django_recsim.serving import proofs
 from django_recsim.tracking import hashes, page_views
 
 RETRY_SECONDS = 600
@@ -47,7 +47,7 @@ def update(report: Report = logger.info) -> None:
     """The every-minute jobs."""
     try:
         _run_unless_busy("update", _update, report)
-        _run_unless_busy("drafts", _draft_boxes, report)
+        _run_unless_busy("proofs", _make_proofs, report)
     finally:
         _run_unless_busy("tallies", tallies.build, report)
 
@@ -92,7 +92,7 @@ def campaigns(report: Report = logger.info) -> None:
 
 
 def build_everything(report: Report) -> None:
-    build_now(["update", "tallies", *_SLOW_JOBS, "drafts"], report)
+    build_now(["update", "tallies", *_SLOW_JOBS, "proofs"], report)
     campaigns(report)
 
 
@@ -100,7 +100,7 @@ def build_now(names: Iterable[str], report: Report) -> None:
     """These jobs, from scratch. Raises BusyError if another process keeps a lease."""
     jobs: dict[str, Callable[[Lease], str]] = {
         "update": partial(_update, reach=Reach.EVERYTHING),
-        "drafts": _draft_boxes,
+        "proofs": _make_proofs,
         "tallies": partial(tallies.build, afresh=True),
         **_SLOW_JOBS,
     }
@@ -154,8 +154,8 @@ def _update(lease: Lease, reach: Reach = Reach.SLICES) -> str:
     return f"{articles:,} new or changed articles, {reads:,} reads"
 
 
-def _draft_boxes(lease: Lease) -> str:
-    return f"{lease.replace(RowKind.DRAFT, list(drafts.make())):,} boxes"
+def _make_proofs(lease: Lease) -> str:
+    return f"{lease.replace(RowKind.PROOF, list(proofs.make())):,} boxes"
 
 
 _SLOW_JOBS = {

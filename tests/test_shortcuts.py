@@ -1,7 +1,10 @@
 """`record_read` and `forget`. `recommend` is tested in serving/."""
 
+import asyncio
+
 import pytest
 from django.contrib.auth.models import AnonymousUser, Group, User
+from django.core.exceptions import SynchronousOnlyOperation
 from django.test import RequestFactory
 from rest_framework.request import Request
 
@@ -67,3 +70,13 @@ def test_a_member_whose_key_is_a_foreign_key_is_that_user(monkeypatch):
     monkeypatch.setattr(ActiveUsers, "key_field", "user")
     record_read(ann, story)
     assert forget(member) == 1
+
+
+def test_a_read_that_cannot_be_recorded_from_async_code_says_so(rf):
+    story = publish("Story")
+
+    async def view():
+        return record_read(rf.get("/"), story)
+
+    with pytest.raises(SynchronousOnlyOperation):
+        asyncio.run(view())

@@ -1,4 +1,5 @@
 import re
+from datetime import UTC, datetime
 
 import pytest
 from asgiref.sync import async_to_sync
@@ -107,3 +108,15 @@ def test_the_script_fills_the_box_of_an_async_view():
     boxes = re.findall(r'data-recsim-box="([^"]+)"', async_to_sync(view)())
     [box] = call(browser(), "view", {"url": "/", "boxes": boxes}).json()["boxes"]
     assert len(headlines(box)) == 5
+
+
+def test_a_day_is_in_the_language_and_zone_where_it_is_shown():
+    story = publish("Story")
+    story.published_at = datetime(2020, 3, 1, 20, tzinfo=UTC)
+    story.save()
+    shown = render(
+        "{% load i18n tz %}{% recommendations as items %}"
+        '{% language "de" %}{% timezone "Pacific/Kiritimati" %}'
+        "{{ items.0.day.iso }} {{ items.0.day.text }}{% endtimezone %}{% endlanguage %}"
+    )
+    assert shown == "2020-03-02 2. März 2020"

@@ -47,7 +47,7 @@ def run_import(path):
 
 
 def update_seconds(rows):
-    """The mean of updates that each take in a minute's reads and edits, and of their drafting.
+    """The mean of updates that each take in a minute's reads and edits, and of their proofs.
 
     The first is a warm-up.
     """
@@ -73,7 +73,7 @@ def update_seconds(rows):
 def _update_seconds():
     started, ends = time.perf_counter(), {}
     schedule.update(lambda message: ends.update({message.partition(":")[0]: time.perf_counter()}))
-    return time.perf_counter() - started, ends["drafts"] - ends["update"]
+    return time.perf_counter() - started, ends["proofs"] - ends["update"]
 
 
 def text_recall():

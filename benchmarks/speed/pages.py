@@ -77,14 +77,14 @@ def personal_box(story):
 def boxes(stories):
     """Milliseconds for each kind of box, and the numbers of queries that ours take."""
     cases = {"latest": rivals.latest_five, "anonymous": anonymous_box, "personal": personal_box}
-    ranking._remembered.clear()  # This process has made the drafts, which no web worker has.
+    ranking._remembered.clear()  # This process has made the proofs, which no web worker has.
     times = medians(cases, stories)
     return times, {name: sorted(_queries(cases[name], each) for each in stories) for name in cases}
 
 
-def undrafted(stories):
+def without_proofs(stories):
     """The ratio for the same boxes where each is ranked on the spot, as a quiet article's is."""
-    Row.objects.filter(kind=RowKind.DRAFT).delete()
+    Row.objects.filter(kind=RowKind.PROOF).delete()
     ranking._remembered.clear()
     latest, ours = medians({"latest": rivals.latest_five, "ours": anonymous_box}, stories).values()
     return ours / latest

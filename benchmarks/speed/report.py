@@ -49,10 +49,10 @@ def update_alone(database, log, a_minute):
 
 
 def tell_update(ours, tenth, whole):
-    """Each is the seconds of an update, and of its drafting, which history hardly affects."""
+    """Each is the seconds of an update, and of its proofs, which history hardly affects."""
     for what, one, other in [
         ("Minute update", ours[0], tenth[0]),
-        ("Minute update, less its drafts", ours[0] - ours[1], tenth[0] - tenth[1]),
+        ("Minute update, less its proofs", ours[0] - ours[1], tenth[0] - tenth[1]),
     ]:
         tell(what, f"{one / other:.2f}× a tenth's", f"{one:.2f} s; {other:.2f} s")
     tell("Minute update", f"1/{whole / ours[0]:.0f} of a full build", f"{whole:.0f} s")
@@ -99,7 +99,7 @@ def measure_pages(log):
     stories = pages.lately_read(log.rows)
     pages.add_rules(stories)
     pages.add_heavy_readers()
-    builds.run_job("drafts")  # As the next minute would, since the rules have changed.
+    builds.run_job("proofs")  # As the next minute would, since the rules have changed.
     scratch.settle()
     times, queries = pages.boxes(stories)
     for kind in ("anonymous", "personal"):
@@ -112,11 +112,11 @@ def measure_pages(log):
         )
     for call, spent in pages.calls(stories).items():
         tell(call, f"{spent:.2f} ms")
-    drafted = sum(count < 3 for count in queries["anonymous"]) / len(stories)
+    share = sum(count < 3 for count in queries["anonymous"]) / len(stories)
     tell(
-        "Box, anonymous, with no draft",
-        f"{pages.undrafted(stories):.2f}× latest five",
-        f"above, {drafted:.0%} had one",
+        "Box, anonymous, with no proof",
+        f"{pages.without_proofs(stories):.2f}× latest five",
+        f"above, {share:.0%} had one",
     )
     if len(log.published) >= TAGGIT_FROM:
         theirs, ours = pages.beside_taggit().values()

@@ -4,9 +4,10 @@ import secrets
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from itertools import islice
+from threading import Thread
 from typing import Any, TypeVar
 
 from django_recsim import clock
@@ -47,14 +48,19 @@ class Claim(ABC):
 
     def during(self, compute: Callable[[], T]) -> T:
         """Keep the claim through a computation that can't call `keep`, and that makes no query."""
-        pool = ThreadPoolExecutor(1)
-        try:
-            result = pool.submit(compute)
-            while not wait([result], RENEW_SECONDS).done:
-                self._renew()
-            return result.result()
-        finally:
-            pool.shutdown(wait=False)
+        result: Future[T] = Future()
+
+        def run() -> None:
+            try:
+                result.set_result(compute())
+            except BaseException as error:
+                result.set_exception(error)
+
+        # An executor's thread would keep an interrupted process from ending.
+        Thread(target=run, daemon=True).start()
+        while not wait([result], RENEW_SECONDS).done:
+            self._renew()
+        return result.result()
 
     def skip(self, what: object, error: Exception) -> None:
         """Note something that the build goes on without."""

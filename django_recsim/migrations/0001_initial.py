@@ -562,7 +562,7 @@ class Migration(migrations.Migration):
                             (11, "Weights Version"),
                             (12, "Rules Version"),
                             (13, "Map"),
-                            (14, "Draft"),
+                            (14, "Proof"),
                         ]
                     ),
                 ),

@@ -50,7 +50,7 @@ class RowKind(models.IntegerChoices):
     WEIGHTS_VERSION = 11  # item 0
     RULES_VERSION = 12  # item 0
     MAP = 13  # item 0
-    DRAFT = 14
+    PROOF = 14
 
 
 #: Rows' bytes, by kind and item.
@@ -58,7 +58,7 @@ Rows = dict[tuple[int, int], bytes]
 Wanted = tuple[Sequence[RowKind], Sequence[int]]
 _PUBLISHED_BY = {
     "update": [RowKind.LINKS, RowKind.PROGRESS, RowKind.SHELF, RowKind.SHELF_VERSION],
-    "drafts": [RowKind.DRAFT],
+    "proofs": [RowKind.PROOF],
     "text": [RowKind.TEXT, RowKind.TEXT_VECTOR, RowKind.TEXT_TERM, RowKind.TEXT_HEAD],
     "cosine": [RowKind.COSINE],
     "blend": [RowKind.WEIGHTS, RowKind.WEIGHTS_VERSION],

@@ -25,7 +25,7 @@ SAMPLE, FEWEST_IN_SAMPLE, ONE_NETWORK = 1_000, 50, 0.9
 SCHEDULE_HINT = _("Run Celery beat and a worker, or `manage.py recsim_build --watch`.")
 _JOBS = {
     "update": _("New articles and trends"),
-    "drafts": _("Boxes for the most read"),
+    "proofs": _("Boxes for the most read"),
     "tallies": _("These figures"),
     "text": _("Text similarity"),
     "cosine": _("“Also read” similarity"),

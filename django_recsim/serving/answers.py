@@ -5,7 +5,7 @@ from itertools import compress
 from django_recsim.eligibility import rules
 from django_recsim.engine.snapshot import MOST_HISTORY
 from django_recsim.models import RowKind
-from django_recsim.serving import drafts, offers, store
+from django_recsim.serving import offers, proofs, store
 from django_recsim.serving.briefs import Brief
 from django_recsim.serving.entries import Recommendation
 from django_recsim.serving.picking import Picker
@@ -20,8 +20,8 @@ def answer(
     article, strategy = question.article, question.strategy
     article_id = None if article is None else Ref.of(article).id
     history = store.history(reader, article_id)
-    drafted = [RowKind.DRAFT] if strategy == "blend" and not history.earlier else []
-    rows = store.model_rows(history.articles, STRATEGIES[strategy] + drafted)
+    ahead = [RowKind.PROOF] if strategy == "blend" and not history.earlier else []
+    rows = store.model_rows(history.articles, STRATEGIES[strategy] + ahead)
     rulebook = rules.in_force(rows) if with_rules else rules.NO_RULES
     brief = Brief(article_id, question.limit, question.scope(), strategy, question.exclude)
     brief = brief.under(rulebook, _section(question), question.placement)
@@ -32,7 +32,7 @@ def answer(
     picker = Picker(
         brief, article, read, reader if len(history.earlier) + 1 >= MOST_HISTORY else None
     )
-    if (draft := drafts.stored(brief, rows)) and (entries := picker.confirm(draft)):
+    if (proof := proofs.stored(brief, rows)) and (entries := picker.confirm(proof)):
         return entries
     return picker.pick(offers.supplies(brief, history, rows))
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from django.utils.functional import cached_property
 
 from django_recsim import faults
-from django_recsim.serving.wording import Day, Wording
+from django_recsim.serving import wording
 from django_recsim.sources import ArticleSource, configured, facts
 
 
@@ -33,13 +33,8 @@ class Recommendation(_Fields):
         return facts.published_on(self._hooks, self.article)
 
     @cached_property
-    def day(self) -> Day | None:
-        """`date` in the reader's language, with a fraction of the `date` filter's work."""
-        return None if self.date is None else self.wording.day(self.date)
-
-    @cached_property
-    def wording(self) -> Wording:
-        return Wording()
+    def day(self) -> wording.Day | None:
+        return None if self.date is None else wording.day(self.date)
 
     @property
     def summary(self) -> str:

@@ -1,7 +1,6 @@
 """Fills a box from a supply of offers, with only what may be shown to this reader."""
 
-from collections.abc import Generator, Iterable, Iterator
-from inspect import GEN_CLOSED, getgeneratorstate
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from django.db.models import Model
@@ -13,7 +12,7 @@ from django_recsim.serving.cards import Card, cards_of, refiled
 from django_recsim.serving.entries import Recommendation
 from django_recsim.serving.layout import Candidate, Layout
 from django_recsim.serving.offers import Offer
-from django_recsim.serving.wording import Wording
+from django_recsim.serving.wording import reason
 
 SPARE = 3
 # How far a box looks into each supply of articles before it gives up on filling a slot.
@@ -22,7 +21,7 @@ MOST_BURIED = 100
 
 
 class Picker:
-    """A box is drafted from the catalogue, and the sources are asked for those articles alone.
+    """A box is laid out from the catalogue, and the sources are asked for those articles alone.
 
     `reader` is needed only if `read` may lack some of what they have read.
     """
@@ -41,27 +40,30 @@ class Picker:
         self._passed = {*brief.exclude, *read, brief.article}
         self._on_page: list[Card] = []
         self._candidates: list[Candidate] = []
+        self._has_run_out = False
 
     def pick(self, supplies: Iterable[Iterable[Offer]]) -> list[Recommendation]:
         batches = chain.from_iterable(map(self._batches, supplies))
-        while (entries := self.confirm(self._draft(batches))) is None:
+        while (entries := self.confirm(self._lay_out(batches))) is None:
             self._ask_sources(self._candidates)
         return entries
 
-    def draft(self, offers: Iterable[Offer]) -> list[Candidate] | None:
-        """None if `offers` are too few to settle the box."""
-        draft = self._draft(batches := self._batches(offers))
-        return None if getgeneratorstate(batches) == GEN_CLOSED else draft
+    def proof(self, offers: Iterable[Offer]) -> list[Candidate] | None:
+        """A box that the sources have yet to confirm, or None if `offers` ran out."""
+        proof = self._lay_out(self._batches(offers))
+        return None if self._has_run_out else proof
 
-    def confirm(self, draft: list[Candidate]) -> list[Recommendation] | None:
+    def confirm(self, proof: list[Candidate]) -> list[Recommendation] | None:
         """None if the sources tell otherwise than the catalogue, or a hook raises."""
-        if not self._ask_sources(draft):
+        if self._ask_sources(proof):
             return None
-        shown, wording = [each for each in draft if not each.is_out], Wording()
-        entries = [entry for each in shown if (entry := _entry(each, wording))]
-        return entries if len(entries) == len(shown) else None
+        entries = {each: _entry(each) for each in proof if not each.is_out}
+        faulty = [each for each, entry in entries.items() if not entry.is_presentable()]
+        for each in faulty:
+            each.is_out = True
+        return None if faulty else list(entries.values())
 
-    def _draft(self, batches: Iterator[list[Candidate]]) -> list[Candidate]:
+    def _lay_out(self, batches: Iterator[list[Candidate]]) -> list[Candidate]:
         """The box, and after it any that were hidden at the last update and could change it."""
         box = Layout(self._brief, self._on_page).of(self._likely(batches))
         return box + [each for each in self._candidates if each.is_doubtful]
@@ -71,7 +73,7 @@ class Picker:
         for batch in chain([self._candidates.copy()], batches):
             yield from (each for each in batch if not (each.is_out or each.is_doubtful))
 
-    def _batches(self, offers: Iterable[Offer]) -> Generator[list[Candidate]]:
+    def _batches(self, offers: Iterable[Offer]) -> Iterator[list[Candidate]]:
         """A few more than needed, then ever more for as long as the box is short."""
         fresh = (offer for offer in islice(offers, MOST_TRIED) if offer.id not in self._passed)
         size = self._brief.limit + SPARE
@@ -80,7 +82,8 @@ class Picker:
             yield candidates
             size *= 4
             if sum(each.is_buried for each in self._candidates) > MOST_BURIED:
-                return
+                break
+        self._has_run_out = True
 
     def _carded(self, offers: list[Offer]) -> list[Candidate]:
         asked = offers + self._unseen
@@ -94,29 +97,30 @@ class Picker:
             if (card := cards.pop(offer.id, None)) and offer.id not in read:
                 candidates.append(candidate := Candidate(offer, card, offer.article))
                 self._judge(candidate)
-                if offer.article is not None:
-                    self._refile(candidate, offer.article)
+                self._refile(candidate)
         return candidates
 
-    def _ask_sources(self, candidates: list[Candidate]) -> bool:
-        """Whether the catalogue was right about each of them."""
+    def _ask_sources(self, candidates: list[Candidate]) -> list[Candidate]:
+        """Returns those that the catalogue was wrong about."""
         asked = [each for each in candidates if each.article is None and not each.is_out]
-        found, held = visible([each.card.ref for each in asked]), True
+        found, surprises = visible([each.card.ref for each in asked]), []
         for each in asked:
-            card, each.article = each.card, found.get(each.card.ref)
-            if each.article is None:
-                each.is_out = True
-            else:
-                self._refile(each, each.article)
-            held &= each.card is card and card.was_listed != each.is_out
-        return held
+            each.article = found.get(each.card.ref)
+            each.is_out = each.article is None
+            has_come_or_gone = each.card.was_listed == each.is_out
+            if self._refile(each) or has_come_or_gone:
+                surprises.append(each)
+        return surprises
 
-    def _refile(self, candidate: Candidate, article: Model) -> None:
-        if not self._brief.rulebook.names_sections:
-            return
-        if (card := refiled(candidate.card, article)) is not candidate.card:
-            candidate.card = card
-            self._judge(candidate)
+    def _refile(self, candidate: Candidate) -> bool:
+        """Whether its source has it in another section, where that could matter to a rule."""
+        if candidate.article is None or not self._brief.rulebook.names_sections:
+            return False
+        if (card := refiled(candidate.card, candidate.article)) is candidate.card:
+            return False
+        candidate.card = card
+        self._judge(candidate)
+        return True
 
     def _judge(self, candidate: Candidate) -> None:
         """A pin has to pass this too, so whatever forbids beats it."""
@@ -132,15 +136,11 @@ class Picker:
         candidate.is_buried = buried and not (candidate.offer.is_pinned or candidate.is_out)
 
 
-def _entry(candidate: Candidate, wording: Wording) -> Recommendation | None:
-    """None for an article whose hooks raise, which is then out."""
+def _entry(candidate: Candidate) -> Recommendation:
     offer, card = candidate.offer, candidate.card
-    told = (
-        _("Editor’s pick")
-        if offer.is_pinned
-        else wording.reason(offer.why, card.filing.section, card.published)
+    if offer.is_pinned:
+        return Recommendation(candidate.article, offer.score, _("Editor’s pick"))
+    score = 0.0 if candidate.is_buried else offer.score
+    return Recommendation(
+        candidate.article, score, reason(offer.why, card.filing.section, card.published)
     )
-    entry = Recommendation(candidate.article, 0.0 if candidate.is_buried else offer.score, told)
-    entry.wording = wording
-    candidate.is_out = not entry.is_presentable()
-    return None if candidate.is_out else entry

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from django.utils import dateformat, formats, timezone
-from django.utils.translation import get_language, gettext_noop, override
+from django.utils.translation import get_language, gettext_noop
 from django.utils.translation import gettext as _
 
 from django_recsim import clock, conf
@@ -26,29 +26,26 @@ class Day(NamedTuple):
     text: str
 
 
-class Wording:
-    """One serves a whole box, since asking Django what is active is most of the work."""
+def reason(why: int, section: str, published: int) -> str:
+    if why in _EVIDENCE:
+        return _evidence(why, get_language())
+    if clock.now() - published < conf.DAY:
+        return _("Just published")
+    if section:
+        return _("More from %(section)s") % {"section": section}
+    return _("More from this site")
 
-    def __init__(self) -> None:
-        self._language, self._zone = get_language(), timezone.get_current_timezone()
-        self._pattern = formats.get_format("DATE_FORMAT", self._language)
 
-    def reason(self, why: int, section: str, published: int) -> str:
-        if why in _EVIDENCE:
-            return _evidence(why, self._language)
-        if clock.now() - published < conf.DAY:
-            return _("Just published")
-        if section:
-            return _("More from %(section)s") % {"section": section}
-        return _("More from this site")
-
-    def day(self, when: date) -> Day:
-        if isinstance(when, datetime):
-            when = when.astimezone(self._zone) if timezone.is_aware(when) else when
-            if not _TIME_LETTERS.isdisjoint(self._pattern):
-                return Day(when.date().isoformat(), _spelt(when, self._pattern, self._language))
-            when = when.date()
-        return _day(when, self._pattern, self._language)
+def day(when: date) -> Day:
+    """With a fraction of the `date` filter's work."""
+    pattern = formats.get_format("DATE_FORMAT", language := get_language())
+    if isinstance(when, datetime):
+        if timezone.is_aware(when):
+            when = when.astimezone(timezone.get_current_timezone())
+        if not _TIME_LETTERS.isdisjoint(pattern):
+            return Day(when.date().isoformat(), dateformat.format(when, pattern))
+        when = when.date()
+    return _day(when, pattern, language)
 
 
 @lru_cache
@@ -58,9 +55,4 @@ def _evidence(why: int, language: str | None) -> str:
 
 @lru_cache(maxsize=4096)
 def _day(day: date, pattern: str, language: str | None) -> Day:
-    return Day(day.isoformat(), _spelt(day, pattern, language))
-
-
-def _spelt(when: date, pattern: str, language: str | None) -> str:
-    with override(language):
-        return dateformat.format(when, pattern)
+    return Day(day.isoformat(), dateformat.format(day, pattern))

@@ -5,8 +5,8 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -45,8 +45,10 @@ class Backlog:
         self._give_up_at = math.inf
 
     def submit(self, write: Write) -> None:
+        """As `write_or_postpone`, for one that nobody is left to hear the failure of."""
         if conf.is_tracking():
-            self.write_or_postpone(write)
+            with self._dropping_on_error():
+                self.write_or_postpone(write)
 
     def write_or_postpone(self, write: Write) -> None:
         """`write` must be safe to run twice."""
@@ -82,13 +84,18 @@ class Backlog:
             faults.report("Reads can't be written just now, and wait in memory", error)
             self._is_blocked = True
             return False
+        self._is_blocked = False
+        self._written += 1
+        return True
+
+    @contextmanager
+    def _dropping_on_error(self) -> Iterator[None]:
+        try:
+            yield
         except Exception as error:
             faults.report("A read was dropped", error)
             with self._lock:
                 self._dropped += 1
-        self._is_blocked = False
-        self._written += 1
-        return True
 
     def _work_off(self) -> None:
         while True:
@@ -106,7 +113,9 @@ class Backlog:
     def _try_next(self) -> bool:
         """One that fails goes to the back, so that it can't hold up the rest."""
         write, strikes, written_then = self._waiting[0]
-        is_done = self._attempt(write, patience.longer)
+        is_done = True
+        with self._dropping_on_error():
+            is_done = self._attempt(write, patience.longer)
         strikes += self._written > written_then
         with self._lock:
             if not is_done and strikes < MOST_STRIKES:
@@ -124,7 +133,10 @@ class Backlog:
             dropped, self._dropped = self._dropped, 0
         row = (clock.now() // conf.DAY, dropped)
         write = partial(upserts.upsert, DroppedReads, {"day": None, "count": "sum"}, [row])
-        if not self._attempt(write, limit):
+        is_counted = False
+        with suppress(Exception):  # The log has told of each, and this is tried again.
+            is_counted = self._attempt(write, limit)
+        if not is_counted:
             with self._lock:
                 self._dropped += dropped
 

@@ -133,15 +133,16 @@ def test_vectors_that_an_update_takes_up_during_a_full_build_are_kept(model, mon
     car, returning = publish("Car"), publish("Sedan")
     build()
     Story.objects.filter(pk=returning.pk).update(draft=True)
-    fit = text.fit
+    pack = text.Head.pack
 
-    def fit_during_an_update(*arguments):
+    def pack_after_an_update(*arguments):
+        monkeypatch.setattr(text.Head, "pack", pack)
         Story.objects.update(draft=False)
         publish("Automobile")
         update()
-        return fit(*arguments)
+        return pack(*arguments)
 
-    monkeypatch.setattr(text, "fit", fit_during_an_update)
+    monkeypatch.setattr(text.Head, "pack", pack_after_an_update)  # The build's last row.
     build()
     update()
     assert {story.title for story in similar(car)} == {"Automobile", "Sedan"}

@@ -85,3 +85,10 @@ def test_a_lease_is_kept_through_a_computation_however_long(module, step, monkey
     monkeypatch.setattr(module, step, slowly)
     monkeypatch.setattr(Lease, "_extend", lambda *a, **k: renewed.set() or extend(*a, **k))
     assert "cosine: 12 reads link 4 articles" in build()
+
+
+def test_a_computation_neither_hides_its_error_nor_keeps_the_process_alive():
+    lease = Lease("text", print)
+    assert lease.during(lambda: threading.current_thread().daemon)
+    with pytest.raises(ZeroDivisionError):
+        lease.during(lambda: 1 / 0)

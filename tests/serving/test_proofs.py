@@ -1,4 +1,4 @@
-"""Boxes that the schedule has drafted are those that a page would have ranked."""
+"""Boxes that the schedule has laid out ahead are those that a page would have ranked."""
 
 import random
 
@@ -45,22 +45,22 @@ def update():
     schedule.update(lambda message: None)
 
 
-def is_drafted(story, **options):
-    """A box from a draft needs no cards."""
+def has_proof(story, **options):
+    """A box from a proof needs no cards."""
     with CaptureQueriesContext(connections[sql.alias()]) as queries:
         recommend(story, **options)
     return not any("recsim_article" in query["sql"] for query in queries)
 
 
-def assert_same_without_drafts(stories, **options):
-    with_drafts = [recommend(story, **options) for story in stories]
-    Row.objects.filter(kind=RowKind.DRAFT).delete()
-    assert [recommend(story, **options) for story in stories] == with_drafts
+def assert_same_without_proofs(stories, **options):
+    with_proofs = [recommend(story, **options) for story in stories]
+    Row.objects.filter(kind=RowKind.PROOF).delete()
+    assert [recommend(story, **options) for story in stories] == with_proofs
 
 
-def test_the_articles_that_are_being_read_have_drafts(stories):
-    assert [is_drafted(story) for story in stories] == [True] * 30 + [False] * 30
-    assert_same_without_drafts(stories)
+def test_the_articles_that_are_being_read_have_proofs(stories):
+    assert [has_proof(story) for story in stories] == [True] * 30 + [False] * 30
+    assert_same_without_proofs(stories)
 
 
 def add_rules(chance, stories):
@@ -94,14 +94,14 @@ CHANGES = {
 
 
 @pytest.mark.parametrize("name", CHANGES)
-def test_a_draft_never_differs_whatever_changes_after_it(stories, name):
+def test_a_proof_never_differs_whatever_changes_after_it(stories, name):
     chance = random.Random(name)
     add_rules(chance, stories)
     change(chance, stories, draft=True)
     update()
-    assert sum(map(is_drafted, stories)) > 15
+    assert sum(map(has_proof, stories)) > 15
     CHANGES[name](chance, stories)
-    assert_same_without_drafts(list(Story.objects.all()))
+    assert_same_without_proofs(list(Story.objects.all()))
 
 
 @pytest.mark.parametrize(
@@ -120,7 +120,7 @@ def test_a_draft_never_differs_whatever_changes_after_it(stories, name):
 def test_another_question_gets_an_answer_of_its_own(stories, options):
     rule("pin", stories[40], placement="foot")
     update()
-    assert_same_without_drafts(stories[:30], **options)
+    assert_same_without_proofs(stories[:30], **options)
 
 
 def test_a_rule_that_starts_or_ends_takes_effect_between_updates(stories, time_machine):
@@ -134,13 +134,20 @@ def test_a_rule_that_starts_or_ends_takes_effect_between_updates(stories, time_m
     assert shown == [True, False, True]
 
 
-def test_a_draft_is_not_used_if_it_has_what_is_excluded(stories):
+def test_a_proof_is_not_used_if_it_has_what_is_excluded(stories):
     first = boxed(stories[0])[0]
-    assert is_drafted(stories[0], exclude=[stories[59]])
+    assert has_proof(stories[0], exclude=[stories[59]])
     assert len(box := boxed(stories[0], exclude=[first])) == 5
     assert first not in box
     record_read("ann", first)
     assert first not in boxed(stories[0], reader="ann")
+
+
+def test_excluding_a_newcomer_gives_the_box_that_ranking_would(stories):
+    newcomers = [publish(f"New{n}", prose(f"new{n}y"), days_ago=0.1) for n in range(6)]
+    for newcomer in newcomers:
+        update()
+        assert_same_without_proofs(stories[:30], exclude=[newcomer])
 
 
 def test_an_article_whose_hook_raises_gives_way_to_the_next(stories, monkeypatch, logged_faults):
@@ -150,8 +157,8 @@ def test_an_article_whose_hook_raises_gives_way_to_the_next(stories, monkeypatch
     assert (first in box, len(logged_faults())) == (False, 1)
 
 
-def test_drafts_are_for_the_box_that_readers_see_most(stories, monkeypatch):
+def test_proofs_are_for_the_box_that_readers_see_most(stories, monkeypatch):
     monkeypatch.setitem(questions.ask.__kwdefaults__, "limit", 3)
     see_box(browser(), cached_page(stories[0]))
     update()
-    assert (is_drafted(stories[0], limit=3), is_drafted(stories[0], limit=5)) == (True, False)
+    assert (has_proof(stories[0], limit=3), has_proof(stories[0], limit=5)) == (True, False)

@@ -1,6 +1,6 @@
-"""Boxes for the most read articles, drafted by the schedule so that pages need not rank.
+"""Boxes for the most read articles, laid out by the schedule so that pages need not rank.
 
-A draft is filed under a mark of all that went into it, so it is used only for the same question,
+A proof is filed under a mark of all that went into it, so it is used only for the same question,
 models and rules. The sources are still asked at each request.
 """
 
@@ -23,29 +23,24 @@ from django_recsim.serving.questions import DEFAULT_LIMIT, STRATEGIES
 from django_recsim.sources.refs import Ref
 
 # The work follows the traffic: an article for each read in so many hours, up to that many.
-HOURS, MOST_DRAFTED = 0.5, 1_000
+HOURS, MOST_PROOFS = 0.5, 1_000
 VIEWS_SAMPLED = 200
 MARK = 16
-# The rest of a card serves only to lay the box out.
-_KEPT = Card._fields.index("title")
 
 
 def stored(brief: Brief, rows: Rows) -> list[Candidate] | None:
-    data = rows.get((RowKind.DRAFT, brief.article or 0))
+    data = rows.get((RowKind.PROOF, brief.article or 0))
     if not (data and data.startswith(_mark(brief, rows))):
         return None
-    draft = [
-        Candidate(offers.Offer(*offer), Card(offer[0], Ref(*ref), Filing(*filing), *rest))
-        for offer, ref, filing, *rest in json.loads(data[MARK:].decode())
-    ]
-    return None if any(each.card.id in brief.exclude for each in draft) else draft
+    proof = _unpacked(data[MARK:])
+    return None if brief.exclude and _is_spoilt(brief, rows, proof) else proof
 
 
 def make() -> Iterator[tuple[int, bytes]]:
     """Each article with its row."""
     shelf, rulebook = store.shelf(store.model_rows([], [])), rules.in_force()
     (limit, placement), kinds = _usual_box(), STRATEGIES["blend"]
-    count = min(MOST_DRAFTED, int(HOURS * shelf.pace.sum()))
+    count = min(MOST_PROOFS, int(HOURS * shelf.pace.sum()))
     for places in sql.batches(shelf.by_pace[:count].tolist(), 200):
         articles = shelf.articles[places].tolist()
         for article, filing, rows in zip(
@@ -56,8 +51,8 @@ def make() -> Iterator[tuple[int, bytes]]:
         ):
             brief = Brief(article, limit, Scope.around(filing))
             brief = brief.under(rulebook, filing.section, placement)
-            if brief.limit and (draft := _draft(brief, rows)):
-                yield article, _mark(brief, rows) + _packed(draft)
+            if brief.limit and (proof := _proof(brief, rows)):
+                yield article, _mark(brief, rows) + _packed(proof)
 
 
 def _usual_box() -> tuple[int, str]:
@@ -73,14 +68,33 @@ def _usual_box() -> tuple[int, str]:
     return max(boxes, key=boxes.__getitem__, default=(DEFAULT_LIMIT, ""))
 
 
-def _draft(brief: Brief, rows: Rows) -> list[Candidate] | None:
+def _proof(brief: Brief, rows: Rows) -> list[Candidate] | None:
     """From the ranking alone, since what fills a box up may change at any moment."""
-    return Picker(brief).draft(offers.supplies(brief, History(brief.article), rows)[0])
+    return Picker(brief).proof(offers.supplies(brief, History(brief.article), rows)[0])
 
 
-def _packed(draft: list[Candidate]) -> bytes:
-    kept = [[each.offer, *each.card[1:_KEPT]] for each in draft]
+def _is_spoilt(brief: Brief, rows: Rows, proof: list[Candidate]) -> bool:
+    """Whether what is excluded is in the box, or was in the draw for its newcomer."""
+    newcomers = store.shelf(rows).stock(brief.scope).newcomers.tolist()
+    return not set(brief.exclude).isdisjoint([*newcomers, *(each.card.id for each in proof)])
+
+
+def _packed(proof: list[Candidate]) -> bytes:
+    """The rest of a card serves only to lay the box out."""
+    cards = ((each.offer, each.card) for each in proof)
+    kept = [
+        [offer, card.ref, card.filing, card.published, card.was_listed] for offer, card in cards
+    ]
     return json.dumps(kept, separators=(",", ":")).encode()
+
+
+def _unpacked(data: bytes) -> list[Candidate]:
+    return [
+        Candidate(
+            offers.Offer(*offer), Card(offer[0], Ref(*ref), Filing(*filing), published, listed)
+        )
+        for offer, ref, filing, published, listed in json.loads(data.decode())
+    ]
 
 
 def _mark(brief: Brief, rows: Rows) -> bytes:
