@@ -100,21 +100,21 @@ class AddressManager(models.Manager["Address"]):
         present = set(location.parameters)
         usable = [shape for shape in shapes if present.issuperset(shape)]
         # Builds have no request, so their URLs may lack the prefix that the site is served under.
-        places = (location, location.without_script_prefix(), location.in_any_language())
+        places = dict.fromkeys(
+            [location, location.without_script_prefix(), location.in_any_language()]
+        )
+        hosts = dict.fromkeys([location.host, *sites, ""])
         ids = (
-            place.id(host, shape)
-            for shape in [*usable, []]
-            for place in places
-            for host in (location.host, *sites, "")
+            place.id(host, shape) for shape in [*usable, []] for place in places for host in hosts
         )
         return list(dict.fromkeys(ids))
 
     def articles_at(self, ids: Sequence[int], *, listed_only: bool = False) -> dict[int, int]:
         """By address. Every page view runs this, so it goes without the ORM."""
-        query = f"SELECT u.id, u.article_id FROM {Address._meta.db_table} u"
-        if listed_only:
-            query += f" JOIN {Article._meta.db_table} a ON a.id = u.article_id AND a.listed"
-        return dict(sql.select_in(f"{query} WHERE u.id", ids))
+        # PostgreSQL would take longer to plan a join than to do all of this.
+        listed = f"(SELECT listed FROM {Article._meta.db_table} WHERE id = own.article_id)"
+        rows = sql.rows_by_id(Address, ["article_id"], ids, listed if listed_only else "1")
+        return {address: article for address, article, is_usable in rows if is_usable}
 
     def article_at(self, candidates: Sequence[int], *, listed_only: bool = False) -> int | None:
         return first_match(candidates, self.articles_at(candidates, listed_only=listed_only))

@@ -27,8 +27,9 @@ class _Statement(NamedTuple):
 
 def upsert(model: type[Model], columns: Merges, rows: Sequence[Sequence[Any]]) -> None:
     """No two of `rows` may share a key."""
-    query = _statement(sql.connection().vendor, model, *columns.items()).with_values(1)
-    with sql.connection().cursor() as cursor:
+    database = sql.connection()
+    query = _statement(database.vendor, model, *columns.items()).with_values(1)
+    with database.cursor() as cursor:
         if len(rows) == 1:
             cursor.execute(query, rows[0])
         elif rows:
@@ -36,17 +37,17 @@ def upsert(model: type[Model], columns: Merges, rows: Sequence[Sequence[Any]]) -
 
 
 def upsert_integers(model: type[Model], columns: Merges, rows: Ints) -> None:
-    """As `upsert`, for thousands of rows, in the form that each database takes fastest."""
-    if len(rows) <= 1:
+    """As `upsert`, in the form that each database takes fastest."""
+    database = sql.connection()
+    if not len(rows) or (len(rows) == 1 and database.vendor == "sqlite"):
         upsert(model, columns, rows.tolist())
         return
-    vendor = sql.connection().vendor
-    statement = _statement(vendor, model, *columns.items())
-    with sql.connection().cursor() as cursor:
-        if vendor == "postgresql":
+    statement = _statement(database.vendor, model, *columns.items())
+    with database.cursor() as cursor:
+        if database.vendor == "postgresql" and len(rows) > 1:
             arrays = ", ".join(f"'{{{str(each)[1:-1]}}}'::bigint[]" for each in rows.T.tolist())
             cursor.execute(f"{statement.head} SELECT * FROM unnest({arrays}) {statement.tail}")
-        elif vendor == "sqlite":
+        elif database.vendor == "sqlite":
             size = min(len(rows), SQLITE_PARAMETERS // len(columns))
             whole = len(rows) // size
             with sql.atomic():
@@ -66,17 +67,16 @@ def _statement(vendor: str, model: type[Model], *columns: tuple[str, Merge | Non
     for column, (_, merge) in zip(names, columns, strict=True):
         old, new = f"{table}.{column}", f"VALUES({column})" if mysql else f"EXCLUDED.{column}"
         merged = {
-            "old": old,
             "new": new,
             "least": f"{least}({old}, {new})",
             "greatest": f"{greatest}({old}, {new})",
             "sum": f"{old} + {new}",
             "first_set": f"COALESCE(NULLIF({old}, 0), {new})",
         }
-        if merge:
-            changes.append(f"{column} = {merged[merge]}")
-        else:
+        if merge is None:
             keys.append(column)
+        elif merge != "old":
+            changes.append(f"{column} = {merged[merge]}")
     clash = "ON DUPLICATE KEY UPDATE" if mysql else f"ON CONFLICT ({', '.join(keys)}) DO UPDATE SET"
     head = f"INSERT INTO {table} ({', '.join(names)})"
     return _Statement(head, f"({sql.marks(columns)})", f"{clash} {', '.join(changes)}")
