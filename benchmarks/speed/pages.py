@@ -127,7 +127,7 @@ def beside_taggit():
 
 
 def logging(stories, *, signed_in):
-    """Every view counts, on both sides. The user and the session are already at hand."""
+    """What each adds to a bare response. Every view counts, and the user is already at hand."""
     session, middleware = SessionStore(), ReadMiddleware(lambda request: HttpResponse())
     session.create()
     user = User.objects.create_user("reader", pk=HEAVY_READERS) if signed_in else AnonymousUser()
@@ -138,10 +138,13 @@ def logging(stories, *, signed_in):
         views.append((request, story))
     before = Read.objects.order_by("-pk").first().pk
     cases = {
-        "hitcount": lambda view: rivals.count_hit(*view),
+        "hitcount": lambda view: (rivals.count_hit(*view), HttpResponse().close()),
         "ours": lambda view: middleware(view[0]).close(),
+        "neither": lambda view: HttpResponse().close(),
     }
     times = medians(cases, views)
+    bare = times.pop("neither")
+    times = {name: spent - bare for name, spent in times.items()}
     assert Read.objects.filter(pk__gt=before).count() == len(views)
     return times, _queries(lambda view: middleware(view[0]), views[0])
 
