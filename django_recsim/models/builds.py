@@ -71,10 +71,17 @@ _JOB_OF = {kind: job for job, kinds in _PUBLISHED_BY.items() for kind in kinds}
 @lru_cache
 def _select(vendor: str, *kinds: RowKind) -> str:
     """It ends with the column of items."""
-    jobs = ", ".join(sorted({f"'{_JOB_OF[kind]}'" for kind in kinds}))
-    current = f"SELECT generation FROM {Job._meta.db_table} WHERE name IN ({jobs})"
-    # PostgreSQL takes longer to plan a join than to answer.
-    among = f"= ANY(ARRAY({current}))" if vendor == "postgresql" else f"IN ({current})"
+    jobs = sorted({f"'{_JOB_OF[kind]}'" for kind in kinds})
+    of_job = f"SELECT generation FROM {Job._meta.db_table} WHERE name"
+    of_all = f"{of_job} IN ({', '.join(jobs)})"
+    if len(jobs) == 1:
+        among = f"= ({of_job} = {jobs[0]})"
+    elif vendor == "mysql":  # In a join, it would read the whole model.
+        among = f"IN ({', '.join(f'({of_job} = {job})' for job in jobs)})"
+    elif vendor == "postgresql":  # It would take longer to plan a join than to answer.
+        among = f"= ANY(ARRAY({of_all}))"
+    else:
+        among = f"IN ({of_all})"
     return (
         f"SELECT kind, item, data FROM {Row._meta.db_table} WHERE generation {among} "
         f"AND kind IN ({','.join(map(str, kinds))}) AND item"

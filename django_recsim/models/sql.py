@@ -134,11 +134,15 @@ def select_in(query: str, ids: Sequence[int], *values: int) -> list[Any]:
 
 
 def rows_by_id(
-    model: type[Model], columns: Sequence[str], ids: Sequence[int], *more: str
+    model: type[Model],
+    columns: Sequence[str],
+    ids: Sequence[int],
+    *more: str,
+    values: Sequence[int] = (),
 ) -> list[Any]:
     """`values_list("id", *columns)` for `ids`, without the ORM's cost on the path of every box.
 
-    `more` are further columns in SQL, which may call the row `own`.
+    `more` are further columns in SQL, which may call the row `own`, and which take `values`.
     """
     names = ", ".join([*(f"own.{name}" for name in ("id", *columns)), *more])
-    return select_in(f"SELECT {names} FROM {model._meta.db_table} own WHERE id", ids)
+    return select_in(f"SELECT {names} FROM {model._meta.db_table} own WHERE id", ids, *values)

@@ -29,9 +29,8 @@ def answer(
         return []
     read = compress(history.articles, history.was_read)
     # With the article on the page, a history this long may be only the latest of their reads.
-    picker = Picker(
-        brief, article, read, reader if len(history.earlier) + 1 >= MOST_HISTORY else None
-    )
+    has_read_more = len(history.earlier) + 1 >= MOST_HISTORY
+    picker = Picker(brief, article, read, reader if has_read_more else None)
     if (proof := proofs.stored(brief, rows)) and (entries := picker.confirm(proof)):
         return entries
     return picker.pick(offers.supplies(brief, history, rows))

@@ -9,8 +9,7 @@ from django_recsim.eligibility import rules
 from django_recsim.engine.neighbours import Neighbours
 from django_recsim.engine.scope import Filing
 from django_recsim.engine.text.copies import Sketcher, are_copies
-from django_recsim.models import Article, Row, RowKind, sql
-from django_recsim.serving import store
+from django_recsim.models import Article, Depth, Read, Row, RowKind, sql
 from django_recsim.sources import configured, facts
 from django_recsim.sources.refs import Ref
 
@@ -20,6 +19,11 @@ SAME_STORY = 0.3
 
 _COLUMNS = ("source", "key", "title", "published", "sketch", "listed", *Filing._fields)
 _CLOSEST = Row.objects.select_published(RowKind.TEXT, "own.id")
+# What a reader has read. It ends with the column of articles.
+_READ = (
+    f"SELECT article FROM {Read._meta.db_table} "
+    f"WHERE reader = %s AND depth <> {Depth.WALLED} AND article"
+)
 
 
 class Card(NamedTuple):
@@ -53,8 +57,8 @@ def cards_of(
     The same query tells which of them `reader` has read.
     """
     cards, read = {}, set()
-    has_read = "NULL" if reader is None else f"({store.select_read(reader)} = own.id)"
-    for row in sql.rows_by_id(Article, _COLUMNS, ids, f"({_CLOSEST})", has_read):
+    has_read, values = ("NULL", []) if reader is None else (f"({_READ} = own.id)", [reader])
+    for row in sql.rows_by_id(Article, _COLUMNS, ids, f"({_CLOSEST})", has_read, values=values):
         id_, source, key, title, published, sketch, listed, *filing, closest, read_one = row
         cards[id_] = Card(
             id_,
@@ -71,7 +75,7 @@ def cards_of(
     if missing := {id_: article for id_, article in at_hand.items() if id_ not in cards}:
         cards |= _uncatalogued(missing)
         if reader is not None:
-            read.update(id_ for [id_] in sql.select_in(store.select_read(reader), list(missing)))
+            read.update(id_ for [id_] in sql.select_in(_READ, list(missing), reader))
     return cards, read
 
 

@@ -39,16 +39,13 @@ def stored(brief: Brief, rows: Rows) -> list[Candidate] | None:
 def make() -> Iterator[tuple[int, bytes]]:
     """Each article with its row."""
     shelf, rulebook = store.shelf(store.model_rows([], [])), rules.in_force()
-    (limit, placement), kinds = _usual_box(), STRATEGIES["blend"]
+    limit, placement = _usual_box()
     count = min(MOST_PROOFS, int(HOURS * shelf.pace.sum()))
     for places in sql.batches(shelf.by_pace[:count].tolist(), 200):
         articles = shelf.articles[places].tolist()
-        for article, filing, rows in zip(
-            articles,
-            map(shelf.filings.__getitem__, shelf.filing[places].tolist()),
-            store.rows_of_each(articles, kinds),
-            strict=True,
-        ):
+        filings = [shelf.filings[number] for number in shelf.filing[places]]
+        models = store.rows_of_each(articles, STRATEGIES["blend"])
+        for article, filing, rows in zip(articles, filings, models, strict=True):
             brief = Brief(article, limit, Scope.around(filing))
             brief = brief.under(rulebook, filing.section, placement)
             if brief.limit and (proof := _proof(brief, rows)):
@@ -57,13 +54,10 @@ def make() -> Iterator[tuple[int, bytes]]:
 
 def _usual_box() -> tuple[int, str]:
     """The size and placement of the blend's box that readers see most under articles."""
-    latest = BoxView.objects.order_by("-at").values_list(
-        "strategy", "article", "entries", "placement"
-    )
     boxes = Counter(
-        (len(entries) // 8, placement)
-        for strategy, article, entries, placement in latest[:VIEWS_SAMPLED]
-        if strategy == "blend" and article and entries
+        (len(view.entries) // 8, view.placement)
+        for view in BoxView.objects.order_by("-at")[:VIEWS_SAMPLED]
+        if view.strategy == "blend" and view.article and view.entries
     )
     return max(boxes, key=boxes.__getitem__, default=(DEFAULT_LIMIT, ""))
 

@@ -53,12 +53,6 @@ def history(reader: int | None, current: int | None) -> History:
     return History(current, tuple([Past._make(row) for row in rows if row[0] != current]))
 
 
-def select_read(reader: int) -> str:
-    """SQL for the articles that a reader has read. It ends with their column."""
-    theirs = f"reader = {reader:d} AND depth <> {Depth.WALLED}"
-    return f"SELECT article FROM {_READS} WHERE {theirs} AND article"
-
-
 def model_rows(articles: Sequence[int], kinds: Sequence[RowKind]) -> Rows:
     """One query for all that a box needs of the models, and for the version of the rules."""
     if len(articles) <= 1:  # A few needless look-ups cost less than a longer statement.

@@ -97,6 +97,14 @@ def test_nothing_the_reader_has_read_is_shown_however_long_ago(strategy):
     assert boxed(story, reader=ann, strategy=strategy) == [unread]
 
 
+def test_nor_is_an_old_read_shown_before_the_first_build():
+    story, old, unread = publish_many(3)
+    record_read("ann", old, at=ago(days=60))
+    for filler in publish_many(55, days_ago=9):
+        record_read("ann", filler)
+    assert boxed(story, reader="ann") == [unread]
+
+
 def test_the_blend_fills_every_slot_before_the_first_build_and_with_no_reads():
     story, *others = publish_many(8, subjects=8)
     assert boxed(story) == others[:5]
@@ -221,14 +229,14 @@ def test_text_may_come_through_a_plain_attribute(monkeypatch):
 
 
 @pytest.mark.django_db(transaction=True)  # Or savepoints would count.
-def test_a_box_takes_three_queries_and_a_personal_one_five(django_assert_max_num_queries):
+def test_a_box_takes_three_queries_and_a_personal_one_four(django_assert_max_num_queries):
     stories = publish_many(80)
     crowd_reads(*stories[:60])
     build()
     recommend()  # The process loads the shelf once after each update.
     with django_assert_max_num_queries(3):
         assert len(recommend(stories[0], limit=10)) == 10
-    with django_assert_max_num_queries(5):
+    with django_assert_max_num_queries(4):
         assert len(recommend(stories[70], reader="crowd0")) == 5
 
 

@@ -1,0 +1,57 @@
+"""What a box makes the database read does not grow with the archive, or with a reader's past."""
+
+from contextlib import contextmanager
+
+import pytest
+
+from django_recsim.models import Article, Read, Row, RowKind, sql
+from django_recsim.models.builds import published_generation
+from django_recsim.sources.refs import key_id
+from tests.newsroom import boxed, build, crowd_reads, publish_many
+
+pytestmark = pytest.mark.django_db
+
+MANY = 5_000
+
+
+@contextmanager
+def counting():
+    """Yields a function that gives the work done so far: rows, or on SQLite its instructions."""
+    database, steps = sql.connection(), []
+    if database.vendor == "sqlite":
+        database.connection.set_progress_handler(lambda: steps.append(1), 10)
+        try:
+            yield steps.__len__
+        finally:
+            database.connection.set_progress_handler(None, 0)
+        return
+    query = {
+        "mysql": "SELECT SUM(variable_value) FROM information_schema.session_status WHERE "
+        "variable_name LIKE 'HANDLER_READ%' OR variable_name = 'HANDLER_ICP_ATTEMPTS'",
+        "postgresql": "SELECT SUM(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class "
+        "WHERE relname LIKE '%recsim%'",
+    }[database.vendor]
+    with database.cursor() as cursor:
+        yield lambda: (cursor.execute(query), cursor.fetchone()[0])[1]
+
+
+@pytest.mark.parametrize("strategy", ["blend", "similar", "also_read"])
+@pytest.mark.parametrize("reader", [None, "crowd0"])
+def test_a_box_reads_few_rows_of_a_large_site(strategy, reader):
+    stories = publish_many(20)
+    crowd_reads(*stories[:8])
+    crowd_reads(*stories, name="others")
+    build()
+    archive = range(1, MANY + 1)
+    for job, kind in {"update": RowKind.LINKS, "text": RowKind.TEXT}.items():
+        Row.objects.add(published_generation(job), kind, [(item, bytes(8)) for item in archive])
+    fields = Article.objects.values().first()
+    Article.objects.bulk_create(Article(**fields | {"id": id_, "published": 1}) for id_ in archive)
+    Read.objects.record([[key_id("crowd0"), id_, id_, id_, 2, 0, 0, 0, 0] for id_ in archive])
+    if sql.connection().vendor == "postgresql":
+        sql.connection().cursor().execute("ANALYZE")
+    boxed(stories[1])
+    with counting() as work:
+        before = work()
+        assert len(boxed(stories[0], reader=reader, strategy=strategy)) > 0
+        assert 0 < work() - before < MANY / 2
