@@ -1,6 +1,7 @@
 """What a box makes the database read does not grow with the archive, or with a reader's past."""
 
 from contextlib import contextmanager
+from itertools import product
 
 import pytest
 
@@ -11,7 +12,7 @@ from tests.newsroom import boxed, build, crowd_reads, publish_many
 
 pytestmark = pytest.mark.django_db
 
-MANY = 5_000
+MANY = 20_000
 
 
 @contextmanager
@@ -35,9 +36,7 @@ def counting():
         yield lambda: (cursor.execute(query), cursor.fetchone()[0])[1]
 
 
-@pytest.mark.parametrize("strategy", ["blend", "similar", "also_read"])
-@pytest.mark.parametrize("reader", [None, "crowd0"])
-def test_a_box_reads_few_rows_of_a_large_site(strategy, reader):
+def test_a_box_reads_few_rows_of_a_large_site():
     stories = publish_many(20)
     crowd_reads(*stories[:8])
     crowd_reads(*stories, name="others")
@@ -46,12 +45,15 @@ def test_a_box_reads_few_rows_of_a_large_site(strategy, reader):
     for job, kind in {"update": RowKind.LINKS, "text": RowKind.TEXT}.items():
         Row.objects.add(published_generation(job), kind, [(item, bytes(8)) for item in archive])
     fields = Article.objects.values().first()
-    Article.objects.bulk_create(Article(**fields | {"id": id_, "published": 1}) for id_ in archive)
+    Article.objects.bulk_create(
+        [Article(**fields | {"id": n, "published": n}) for n in archive], 1_000
+    )
     Read.objects.record([[key_id("crowd0"), id_, id_, id_, 2, 0, 0, 0, 0] for id_ in archive])
     if sql.connection().vendor == "postgresql":
         sql.connection().cursor().execute("ANALYZE")
     boxed(stories[1])
     with counting() as work:
-        before = work()
-        assert len(boxed(stories[0], reader=reader, strategy=strategy)) > 0
-        assert 0 < work() - before < MANY / 2
+        for strategy, reader in product(["blend", "similar", "also_read"], [None, "crowd0"]):
+            before = work()
+            assert boxed(stories[0], reader=reader, strategy=strategy)
+            assert 0 < work() - before < MANY / 8, (strategy, reader)
