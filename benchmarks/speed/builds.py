@@ -46,14 +46,10 @@ def run_import(path):
     call_command("recsim_import", path, stdout=io.StringIO())
 
 
-def update_seconds(rows):
-    """The mean of updates that each take in a minute's reads and edits, and of their proofs.
-
-    The first is a warm-up.
-    """
+def updates(rows):
+    """Yields the seconds of each update, and of its proofs, after a minute's reads and edits."""
     newest = Story.objects.order_by("-pk").first()
     fresh = simulation.stories(np.full(MINUTES * NEW_A_MINUTE, int(time.time())), seed=1)
-    times = []
     for minute in np.split(rows, MINUTES):
         now = int(time.time())
         reads = {
@@ -66,8 +62,7 @@ def update_seconds(rows):
             story.save()
         for _ in range(NEW_A_MINUTE):
             newest = Story.objects.create(pk=newest.pk + 1, section=newest.section, **next(fresh))
-        times.append(_update_seconds())
-    return np.mean(times[1:], axis=0)
+        yield _update_seconds()
 
 
 def _update_seconds():

@@ -1,11 +1,13 @@
 """One data set on one database: every measurement in turn, printed as it is made."""
 
+import multiprocessing
 import statistics
+from contextlib import suppress
 
 import numpy as np
 
 from benchmarks import scratch
-from benchmarks.timing import cost, in_new_process
+from benchmarks.timing import cost
 
 RIVALS = "benchmarks.rivals.builds"
 # The classic pipeline needs tens of gigabytes for many more, and taggit is slow only with so many.
@@ -19,23 +21,27 @@ def tell(what, ratio="", details=""):
 def measure(database, log):
     """Returns the number of articles, and the seconds that their text model took."""
     a_minute = max(1, round(60 * len(log.rows) / np.ptp(log.rows[:, 2])))
-    tenth = in_new_process(update_alone, database, log.last_tenth(), a_minute)
-    with scratch.start(database, "benchmarks.rivals.settings") as folder:
+    tenth, theirs = multiprocessing.Pipe()
+    arguments = theirs, database, log.last_tenth(), a_minute
+    multiprocessing.get_context("spawn").Process(target=smaller_site, args=arguments).start()
+    theirs.close()
+    with tenth, scratch.start(database, "benchmarks.rivals.settings") as folder:
         from benchmarks.speed import builds
 
+        tenth.recv()
         history, minutes = np.split(log.rows, [-builds.MINUTES * a_minute])
         builds.publish(log)
         measure_import(history, folder)
         jobs = measure_builds(len(log.published))
-        whole = sum(job.seconds for job in jobs.values())
-        tell_update(builds.update_seconds(minutes), tenth, whole)
+        measure_updates(builds.updates(minutes), tenth, sum(job.seconds for job in jobs.values()))
         measure_pages(log)
         for what, size in scratch.sizes().items():
             tell(f"Storage: {what}", f"{size / 2**20:,.0f} MiB")
     return len(log.published), jobs["text"].seconds
 
 
-def update_alone(database, log, a_minute):
+def smaller_site(pipe, database, log, a_minute):
+    """Says when it is built, and then runs an update each time that it is asked."""
     with scratch.start(database) as folder:
         from benchmarks.speed import builds
 
@@ -45,17 +51,23 @@ def update_alone(database, log, a_minute):
         for name in ("update", "tallies", "text", "blend"):
             builds.run_job(name)
         scratch.settle()
-        return builds.update_seconds(minutes)
+        updates = builds.updates(minutes)
+        pipe.send("built")
+        with suppress(EOFError):
+            while pipe.recv():
+                pipe.send(next(updates))
 
 
-def tell_update(ours, tenth, whole):
-    """Each is the seconds of an update, and of its proofs, which history hardly affects."""
+def measure_updates(updates, tenth, whole):
+    """The sites take turns, since a machine's speed drifts. The first turn is a warm-up."""
+    turns = [(own, tenth.send("next") or tenth.recv()) for own in updates]
+    (ours, our_proofs), (theirs, their_proofs) = np.mean(turns[1:], axis=0)
     for what, one, other in [
-        ("Minute update", ours[0], tenth[0]),
-        ("Minute update, less its proofs", ours[0] - ours[1], tenth[0] - tenth[1]),
+        ("Minute update", ours, theirs),
+        ("Minute update, less its proofs", ours - our_proofs, theirs - their_proofs),
     ]:
         tell(what, f"{one / other:.2f}× a tenth's", f"{one:.2f} s; {other:.2f} s")
-    tell("Minute update", f"1/{whole / ours[0]:.0f} of a full build", f"{whole:.0f} s")
+    tell("Minute update", f"1/{whole / ours:.0f} of a full build", f"{whole:.0f} s")
 
 
 def measure_import(rows, folder):

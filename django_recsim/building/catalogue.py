@@ -90,9 +90,9 @@ def _some_keys(source: ArticleSource, notes: dict[str, Any]) -> tuple[set[str], 
     visible = set(map(str, [*newest, *highest, *_next_keys(source, notes, "theirs", KEY_SLICE)]))
     ours = _listed_keys(label)
     listed = set(ours.order_by("-published")[:NEWEST_KEYS])
-    listed.update(
-        key for _, key in next_slice(ours.values_list("pk", "key"), "pk", notes, "ours", KEY_SLICE)
-    )
+    # In this order a slice's rows lie together, in our table and mostly in the host's.
+    by_revision = ours.values_list("revision", "key")
+    listed.update(key for _, key in next_slice(by_revision, "revision", notes, "ours", KEY_SLICE))
     sought = [Ref(label, key).id for key in visible - listed]
     rows = sql.rows_by_id(Article, ["key", "listed"], sought)
     listed.update(key for _, key, is_listed in rows if is_listed)

@@ -45,9 +45,11 @@ _EMPTY = Shelf.of(0, NO_HEAT, Listing.of({}))
 def history(reader: int | None, current: int | None) -> History:
     if reader is None:
         return History(current)
+    # Shown a limit above a usual reader's reads, PostgreSQL would fetch all of anyone's and sort.
+    limit = f"(SELECT {MOST_HISTORY})" if sql.connection().vendor == "postgresql" else MOST_HISTORY
     rows = sql.select(
         f"SELECT article, at, depth = {Depth.FINISHED}, depth = {Depth.WALLED} FROM {_READS} "
-        f"WHERE reader = %s ORDER BY at DESC, id DESC LIMIT {MOST_HISTORY}",
+        f"WHERE reader = %s ORDER BY at DESC, id DESC LIMIT {limit}",
         [reader],
     )
     return History(current, tuple([Past._make(row) for row in rows if row[0] != current]))

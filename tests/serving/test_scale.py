@@ -5,7 +5,7 @@ from itertools import product
 
 import pytest
 
-from django_recsim.models import Article, Read, Row, RowKind, sql
+from django_recsim.models import Article, Depth, NewRead, Read, Row, RowKind, sql
 from django_recsim.models.builds import published_generation
 from django_recsim.sources.refs import key_id
 from tests.newsroom import boxed, build, crowd_reads, publish_many
@@ -48,9 +48,10 @@ def test_a_box_reads_few_rows_of_a_large_site():
     Article.objects.bulk_create(
         [Article(**fields | {"id": n, "published": n}) for n in archive], 1_000
     )
-    Read.objects.record([[key_id("crowd0"), id_, id_, id_, 2, 0, 0, 0, 0] for id_ in archive])
-    if sql.connection().vendor == "postgresql":
+    Read.objects.record([NewRead(n // 5, n, n, n, Depth.READ) for n in archive])
+    if sql.connection().vendor == "postgresql":  # Its statistics seldom know of one heavy reader.
         sql.connection().cursor().execute("ANALYZE")
+    Read.objects.record([NewRead(key_id("crowd0"), n, n, n, Depth.READ) for n in archive[::4]])
     boxed(stories[1])
     with counting() as work:
         for strategy, reader in product(["blend", "similar", "also_read"], [None, "crowd0"]):
