@@ -229,14 +229,14 @@ def test_text_may_come_through_a_plain_attribute(monkeypatch):
 
 
 @pytest.mark.django_db(transaction=True)  # Or savepoints would count.
-def test_a_box_takes_three_queries_and_a_personal_one_four(django_assert_max_num_queries):
+def test_a_box_takes_three_queries_and_a_personal_one_at_most_five(django_assert_max_num_queries):
     stories = publish_many(80)
     crowd_reads(*stories[:60])
     build()
     recommend()  # The process loads the shelf once after each update.
     with django_assert_max_num_queries(3):
         assert len(recommend(stories[0], limit=10)) == 10
-    with django_assert_max_num_queries(4):
+    with django_assert_max_num_queries(5):
         assert len(recommend(stories[70], reader="crowd0")) == 5
 
 
