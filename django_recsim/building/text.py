@@ -8,12 +8,18 @@ from django_recsim import conf
 from django_recsim.building import catalogue, embeddings
 from django_recsim.building.blocks import run_step
 from django_recsim.building.leases import Lease
-from django_recsim.building.text_steps import NeighbourStep, ReadingStep
+from django_recsim.building.text_cleaning import needs_new_sketch, save_sketches
+from django_recsim.building.text_steps import CleaningStep, NeighbourStep, ReadingStep
 from django_recsim.engine.arrays import Ints, ints
+from django_recsim.engine.text.boilerplate import Boilerplate
 from django_recsim.engine.text.head import Head
+from django_recsim.engine.text.options import TextOptions
+from django_recsim.engine.text.repeats import find_boilerplate
 from django_recsim.engine.text.space import Space
+from django_recsim.engine.text.tokens import Tokens
 from django_recsim.engine.text.vectors import Vectors, Vocabulary, fit
-from django_recsim.models import Article, ArtifactKind
+from django_recsim.engine.text.words import Bag, count_terms
+from django_recsim.models import Article, Artifact, ArtifactKind
 from django_recsim.sources.refs import Ref
 
 # The length of a term's champion list: the articles in which the term has most weight.
@@ -27,15 +33,29 @@ def build(lease: Lease) -> str:
     listed = Article.objects.filter(listed=True).values_list("source", "key", "site")
     sites = {Ref(source, key): site for source, key, site in listed}
     names = embeddings.names()
-    bags, embedding_ids = ReadingStep(sorted(sites), options, names).read_all(lease)
-    refs = sorted(bags)
+    texts = ReadingStep(sorted(sites), options).read_all(lease)
+    refs = sorted(texts)
     articles = ints(ref.id for ref in refs)
     ids = articles.tolist()
 
+    lease.progress("finding the text that the site repeats")
+    boilerplate = lease.during(find_boilerplate, [texts[ref] for ref in refs])
+    bags, misleading = lease.during(_count_own_terms, texts, boilerplate, options)
+    to_clean = [ref for ref in refs if ref in misleading or ref.source in names]
+    embedding_ids, sketches = CleaningStep(to_clean, options, names, boilerplate).clean_all(lease)
+    save_sketches(lease, sketches, revision)
+
     lease.progress(f"fitting {len(refs):,} articles")
     vocabulary, vectors = lease.during(fit, [bags.pop(ref) for ref in refs], options)
-    centre = vocabulary.centre.tolist()
-    head = Head(options.as_json(), centre, vocabulary.rare_weight, revision, names)
+    head = Head(
+        options.as_json(),
+        vocabulary.centre.tolist(),
+        vocabulary.rare_weight,
+        revision,
+        names,
+        vocabulary.small_languages,
+        lease.write_aside(ArtifactKind.TEXT_BOILERPLATE, enumerate(boilerplate.pack())),
+    )
     embedded = embeddings.load(lease, [embedding_ids.get(id_, 0) for id_ in ids]) if names else None
     numbers = site_numbers(sites[ref] for ref in refs)
     step = lease.during(NeighbourStep, articles, vectors, numbers, options, embedded)
@@ -53,6 +73,30 @@ def build(lease: Lease) -> str:
         revision=revision, articles=len(refs), options=head.options, embedding_names=names
     )
     return f"{len(refs):,} articles, {len(vocabulary.terms):,} terms"
+
+
+def _count_own_terms(
+    texts: dict[Ref, Tokens], boilerplate: Boilerplate, options: TextOptions
+) -> tuple[dict[Ref, Bag], set[Ref]]:
+    """Return each article's bag without boilerplate, and the articles that need a new sketch.
+
+    It empties `texts` as it goes, to save memory.
+    """
+    bags, misleading = {}, set()
+    while texts:
+        ref, tokens = texts.popitem()
+        is_boilerplate = boilerplate.find(tokens)
+        bags[ref] = count_terms(tokens, options.ngrams, is_boilerplate)
+        if needs_new_sketch(is_boilerplate):
+            misleading.add(ref)
+    return bags, misleading
+
+
+def read_boilerplate(generation: int, head: Head) -> Boilerplate:
+    """Return the boilerplate that is stored with a text model."""
+    numbers = list(range(head.boilerplate_rows))
+    rows = Artifact.objects.read(generation, ArtifactKind.TEXT_BOILERPLATE, numbers)
+    return Boilerplate.unpack(rows[number] for number in sorted(rows))
 
 
 def site_numbers(sites: Iterable[str]) -> Ints:
@@ -97,4 +141,5 @@ def unpack_terms(rows: dict[int, bytes], head: Head) -> tuple[Vocabulary, dict[i
     numbers = np.frombuffer(b"".join(rows[term][: 4 * width] for term in terms), "<f4")
     table, centre = numbers.reshape(-1, width), np.array(head.centre, np.float32)
     champions = {term: np.frombuffer(rows[term], "<i8", offset=4 * width) for term in terms}
-    return Vocabulary(ints(terms), table[:, 0], table[:, 1:], centre, head.rare_weight), champions
+    rest = centre, head.rare_weight, head.small_languages
+    return Vocabulary(ints(terms), table[:, 0], table[:, 1:], *rest), champions

@@ -8,15 +8,22 @@ import numpy as np
 
 from django_recsim.building import embeddings
 from django_recsim.building.leases import Lease
-from django_recsim.building.text import site_numbers, unpack_terms, unpack_vectors, vector_rows
-from django_recsim.building.text_steps import read_bags
+from django_recsim.building.text import (
+    read_boilerplate,
+    site_numbers,
+    unpack_terms,
+    unpack_vectors,
+    vector_rows,
+)
+from django_recsim.building.text_cleaning import Cleaner, save_sketches
+from django_recsim.building.text_steps import read_texts
 from django_recsim.engine.arrays import Floats, Ints, ints
 from django_recsim.engine.neighbours import Neighbours
+from django_recsim.engine.text.evidence import EvidenceSpace
 from django_recsim.engine.text.head import Head
 from django_recsim.engine.text.options import TextOptions
-from django_recsim.engine.text.space import Space
 from django_recsim.engine.text.vectors import Vectors, transform
-from django_recsim.engine.text.words import TermCounter
+from django_recsim.engine.text.words import TermCounter, count_terms
 from django_recsim.models import Article, Artifact, ArtifactKind
 from django_recsim.storage import sql
 from django_recsim.storage.statements import readable_generation
@@ -42,11 +49,18 @@ def fold_in(lease: Lease) -> None:
 
     options = TextOptions(**head.options)
     embedders = embeddings.embedders(lease, head.embedding_names, waiting[-1].revision)
-    bags = dict(read_bags(lease, (each.ref for each in waiting), TermCounter(options), embedders))
+    counter, boilerplate = TermCounter(options), read_boilerplate(generation, head)
+    cleaner, bags = Cleaner(counter, embedders), {}
+    for ref, document, tokens in read_texts(lease, (each.ref for each in waiting), counter):
+        is_boilerplate = boilerplate.find(tokens)
+        bags[ref] = count_terms(tokens, options.ngrams, is_boilerplate)
+        cleaner.add(ref, document, is_boilerplate)
+    embedding_ids = cleaner.finish()
+    save_sketches(lease, cleaner.sketches, waiting[-1].revision)
+
     terms = np.unique(np.concatenate([ints(), *(bag.terms for bag in bags.values())])).tolist()
     vocabulary, champions = unpack_terms(read(ArtifactKind.TEXT_TERM, terms), head)
     vectors = transform(list(bags.values()), vocabulary, options)
-    embedding_ids = embeddings.ids_by_article(embedders)
     changed = dict(vector_rows((ref.id for ref in bags), vectors, embedding_ids, head))
 
     wanted = {*_candidates(vectors, champions)}
@@ -61,7 +75,7 @@ def fold_in(lease: Lease) -> None:
     sites = dict(sql.rows_by_id(Article, ["site"], list(pool)))
     pooled, pooled_ids = unpack_vectors(list(pool.values()), head)
     embedded = embeddings.load(lease, pooled_ids) if pooled_ids else None
-    space = Space(pooled, site_numbers(sites[id_] for id_ in pool), options, embedded)
+    space = EvidenceSpace(pooled, site_numbers(sites[id_] for id_ in pool), options, embedded)
     scores = space.scores(np.arange(len(changed)))
     rows = list(_neighbour_rows(ints(pool), scores, read(ArtifactKind.TEXT, list(others))))
 

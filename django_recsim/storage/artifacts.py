@@ -19,6 +19,7 @@ class ArtifactKind(IntegerChoices):
     TEXT = 2
     TEXT_VECTOR = 3
     TEXT_TERM = 4  # The item is a term.
+    TEXT_BOILERPLATE = 15  # The items are numbered from 0.
     COVISITATION = 6
 
     # There is one of each of these, with item 0.
@@ -62,6 +63,7 @@ STORED_MODELS = {
             ArtifactKind.TEXT,
             ArtifactKind.TEXT_VECTOR,
             ArtifactKind.TEXT_TERM,
+            ArtifactKind.TEXT_BOILERPLATE,
             ArtifactKind.TEXT_HEAD,
         ],
         format=1,

@@ -12,6 +12,8 @@ from django_recsim.engine.text.words import Document, plain_text
 # Some 1,000 tokens of English: more than small models read, and within the limits of large ones.
 # The cache is keyed by the text, so a change here has every long article embedded again.
 MAX_PASSAGE_LENGTH = 4_000
+# The pairs of this many articles are enough for a median.
+SAMPLE_SIZE = 300
 
 
 def passage(document: Document) -> str:
@@ -57,3 +59,16 @@ class Embeddings(NamedTuple):
         """Return whether each pair of articles has vectors from the same model."""
         models = self.models[rows]
         return np.asarray((models == self.models[others]) & (models != 0))
+
+    def typical_cosines(self) -> Floats:
+        """Return, for each article, the median cosine of two articles that have its model.
+
+        Unrelated texts get about 0 from some models, and about 0.8 from others.
+        """
+        typical = np.zeros(len(self.models), np.float32)
+        for model in np.unique(self.models[self.models != 0]):
+            rows = np.flatnonzero(self.models == model)
+            sample = self.vectors[rows[:: 1 + len(rows) // SAMPLE_SIZE]]
+            if len(sample) > 1:
+                typical[rows] = np.median((sample @ sample.T)[np.triu_indices(len(sample), 1)])
+        return typical

@@ -14,6 +14,8 @@ class Head:
     rare_weight: float
     revision: int
     embedding_names: dict[str, str] = field(default_factory=dict)
+    small_languages: list[str] = field(default_factory=list)
+    boilerplate_rows: int = 0
 
     def pack(self) -> bytes:
         return json.dumps(asdict(self)).encode()

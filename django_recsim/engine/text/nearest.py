@@ -15,7 +15,8 @@ from sparse_dot_topn import sp_matmul_topn
 
 from django_recsim.engine.arrays import Floats, Ints, run_starts
 from django_recsim.engine.neighbours import MAX_NEIGHBOURS, Neighbours
-from django_recsim.engine.text.space import Space, strongest
+from django_recsim.engine.text.matrices import strongest
+from django_recsim.engine.text.space import Space
 
 MAX_FOR_EVERY_PAIR = 5_000
 GROUP, MAX_GROUP = 200, 500

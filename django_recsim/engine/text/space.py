@@ -5,11 +5,10 @@ from scipy.sparse import csr_matrix
 
 from django_recsim.engine.arrays import Floats, Ints
 from django_recsim.engine.text.embeddings import Embeddings
+from django_recsim.engine.text.matrices import strongest
 from django_recsim.engine.text.options import TextOptions
+from django_recsim.engine.text.relatedness import OTHER_SITE
 from django_recsim.engine.text.vectors import Vectors, scaled, squared_lengths
-
-# Boxes stay on their site unless told otherwise, so other sites' articles get a lower score.
-OTHER_SITE = 0.1
 
 
 class Space:
@@ -27,6 +26,7 @@ class Space:
         self.terms = vectors.terms[used]
         self.weights = scaled(vectors.weights[:, used], options)
         self.topics = vectors.topics
+        self._key_terms = vectors.key_terms
         self._term_squares = squared_lengths(self.weights)
         self._topic_squares = np.square(self.topics).sum(axis=1)
         self._sites = sites
@@ -74,10 +74,15 @@ class Space:
         if self._embedded is not None and cosines is not None:
             both = self._embedded.comparable(rows, others)
             scores += both * (self._embedding_share * (cosines - scores))
+        scores = self._adjust(scores, cosines, rows, others)
         if self._has_sites:
             left, right = self._sites[rows], self._sites[others]
             scores[(left != right) & (left != 0) & (right != 0)] *= OTHER_SITE
         scores[rows == others] = 0
+        return scores
+
+    def _adjust(self, scores: Floats, cosines: Floats | None, rows: Ints, others: Ints) -> Floats:
+        """Return the mixed scores, which a subclass may change before sites are allowed for."""
         return scores
 
     def _similarity(
@@ -91,12 +96,3 @@ class Space:
         scores: Floats = products * (share * left)
         scores *= right
         return scores
-
-
-def strongest(matrix: csr_matrix, count: int) -> csr_matrix:
-    """Cut each row to its `count` highest values, in place."""
-    for row in np.flatnonzero(np.diff(matrix.indptr) > count):
-        values = matrix.data[matrix.indptr[row] : matrix.indptr[row + 1]]
-        values[np.argpartition(values, -count)[:-count]] = 0
-    matrix.eliminate_zeros()
-    return matrix

@@ -3,22 +3,27 @@
 import unicodedata
 from collections.abc import Sequence
 from struct import Struct
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 import regex
 from selectolax.lexbor import LexborHTMLParser
 
-from django_recsim.engine.arrays import Floats, Ints, ints
+from django_recsim.engine.arrays import Flags, Floats, Ints, ints
 from django_recsim.engine.ids import digest
-from django_recsim.engine.text import languages
+from django_recsim.engine.text import labels, languages
 from django_recsim.engine.text.options import TextOptions
+from django_recsim.engine.text.tokens import Tokens
 
 # For each field, without its markup. That is about 15,000 words, which is enough to tell a subject.
 MAX_CHARACTERS = 100_000
 # The time to parse nested tags grows with the square of their number.
 MAX_TAGS = 10_000
 MAX_WORD_LENGTH = 60
+# In most languages, the commonest articles, pronouns and prepositions are no longer than this.
+MAX_SHORT_WORD_LENGTH = 3
+# A text with more terms than this for each space is mostly in a script without spaces.
+MAX_TERMS_PER_SPACE = 2
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\u30fc\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 _LETTER = r"[\p{L}\p{M}\p{N}]"
@@ -27,6 +32,7 @@ _TOKEN = regex.compile(rf"([{_LETTER}&&{_UNSPACED}]+)|({_WORD})|(\p{{P}})", rege
 # Soft hyphens and joiners stand inside words.
 _INVISIBLE = dict.fromkeys([0xAD, 0x200C, 0x200D, 0x2060])
 _MARKUP = regex.compile(r"</?[a-zA-Z][^<>]*>|<!--|&#?\w+;")
+_IDEOGRAPHIC = regex.compile(r"[\p{Han}\p{Katakana}]")
 _TERM = Struct("=q")
 _INLINE = ["a", "abbr", "b", "em", "i", "mark", "small", "span", "strong", "u", "wbr"]
 
@@ -44,27 +50,19 @@ class Bag(NamedTuple):
     terms: Ints
     counts: Floats
     language: str
-
-    def pack(self) -> bytes:
-        numbers = self.terms.astype("<i8").tobytes() + self.counts.astype("<f4").tobytes()
-        return len(self.terms).to_bytes(8) + numbers + self.language.encode()
-
-    @classmethod
-    def unpack(cls, data: bytes) -> Self:
-        size = int.from_bytes(data[:8])
-        terms = np.frombuffer(data, "<i8", size, 8)
-        counts = np.frombuffer(data, "<f4", size, 8 + 8 * size)
-        return cls(terms, counts, data[8 + 12 * size :].decode())
+    #: Whether each term is a single word, and not a run of several.
+    is_word: Flags
+    short_terms: Ints
 
 
-def plain_text(text: str) -> str:
-    """Return the text without its markup, cut to `MAX_CHARACTERS`."""
+def plain_text(text: str, separator: str = " ") -> str:
+    """Return the text with `separator` in place of its markup, cut to `MAX_CHARACTERS`."""
     if _MARKUP.search(text):
         tree = LexborHTMLParser("<".join(text.split("<", MAX_TAGS + 1)[: MAX_TAGS + 1]))
         tree.strip_tags(["script", "style", "template", "noscript", "svg"], recursive=True)
         tree.unwrap_tags(_INLINE, delete_empty=True)
         tree.merge_text_nodes()
-        text = tree.text(separator=" ")
+        text = tree.text(separator=separator)
     return text[:MAX_CHARACTERS]
 
 
@@ -75,7 +73,7 @@ class Lexicon(dict[str, bytes]):
     """
 
     def __init__(self, language: str, options: TextOptions) -> None:
-        self._language = language
+        self.language = language
         self._drop_punctuation = options.drop_punctuation
         self._stem = languages.stemmer(language) if options.stem else None
         stop = options.stop_words
@@ -83,10 +81,17 @@ class Lexicon(dict[str, bytes]):
             stop = languages.STOP_WORDS.get(language, "").split() if stop else []
         self._replacements = _INVISIBLE | languages.usual_letters(language)
         self._words = dict.fromkeys(map(self._fold, stop), b"")
+        self._has_stop_words = bool(stop)
+        #: The terms of the short words seen so far, unless there is a list of stop words.
+        self.short_terms: set[int] = set()
 
     def terms(self, text: str) -> Ints:
         """Return the ids of a text's terms, in order."""
         return np.frombuffer(b"".join(map(self.__getitem__, plain_text(text).split())), np.int64)
+
+    def count(self, text: str) -> int:
+        """Return the number of terms in a plain text."""
+        return sum(len(self[run]) for run in text.split()) // _TERM.size
 
     def spellings(self) -> dict[int, str]:
         """Return, for each term seen so far, the shortest of the words that it stands for."""
@@ -116,8 +121,16 @@ class Lexicon(dict[str, bytes]):
     def _term(self, word: str) -> bytes:
         if word not in self._words:
             stem = self._stem(word) if self._stem else word
-            self._words[word] = _TERM.pack(digest(self._language, stem))
+            self._words[word] = _TERM.pack(term := digest(self.language, stem))
+            if not self._has_stop_words and _is_short(stem):
+                self.short_terms.add(term)
         return self._words[word]
+
+
+def _is_short(stem: str) -> bool:
+    # Decomposed, so that a Korean syllable counts as its two or three letters.
+    is_short = len(unicodedata.normalize("NFD", stem)) <= MAX_SHORT_WORD_LENGTH
+    return is_short and not _IDEOGRAPHIC.search(stem)
 
 
 def join(first: Ints, second: Ints) -> Ints:
@@ -128,25 +141,65 @@ def join(first: Ints, second: Ints) -> Ints:
     return (first * 0x2545F4914F6CDD1D + second) & np.iinfo(np.int64).max
 
 
+def count_terms(tokens: Tokens, ngrams: int, left_out: Flags | None = None) -> Bag:
+    """Return the bag of a text's terms and runs of terms, without the positions `left_out`."""
+    kept = np.ones(len(tokens.terms), np.bool_) if left_out is None else ~left_out
+    runs, weights, start = [ints()], [0.0], 0
+    for end, weight in zip(tokens.part_ends.tolist(), tokens.part_weights.tolist(), strict=True):
+        words = grams = tokens.terms[start:end][kept[start:end]]
+        for length in range(1, ngrams + 1):
+            if length > 1:
+                grams = join(grams[:-1], words[length - 1 :])
+            runs.append(grams)
+            weights.append(weight)
+        start = end
+    terms, places = np.unique(np.concatenate(runs), return_inverse=True)
+    counts = np.bincount(places, np.repeat(weights, [len(run) for run in runs]))
+    is_word = np.isin(terms, tokens.terms) if ngrams > 1 else np.ones(len(terms), np.bool_)
+    # A copy, since a view would keep all the tokens in memory.
+    short_terms = tokens.short_terms.copy()
+    return Bag(terms, counts.astype(np.float32), tokens.language, is_word, short_terms)
+
+
+def prepared_texts(document: Document) -> list[str]:
+    """Return each part as plain text without speakers' labels, with a line for each paragraph."""
+    return labels.set_apart([plain_text(text, "\n") for text, _ in document.parts])
+
+
 class TermCounter:
-    """Turns a document into its bag of terms."""
+    """Turns a document into its tokens, or into its bag of terms."""
 
     def __init__(self, options: TextOptions) -> None:
         self._options = options
         self._lexicons: dict[str, Lexicon] = {}
 
     def __call__(self, document: Document) -> Bag:
+        return count_terms(self.tokens(document), self._options.ngrams)
+
+    def lexicon(self, document: Document) -> Lexicon:
         language = document.language.partition("-")[0]
         if language not in self._lexicons:
             self._lexicons[language] = Lexicon(language, self._options)
-        runs, weights = [ints()], [0.0]
-        for text, weight in document.parts:
-            words = grams = self._lexicons[language].terms(text)
-            for length in range(1, self._options.ngrams + 1):
-                if length > 1:
-                    grams = join(grams[:-1], words[length - 1 :])
-                runs.append(grams)
-                weights.append(weight)
-        terms, places = np.unique(np.concatenate(runs), return_inverse=True)
-        counts = np.bincount(places, np.repeat(weights, [len(run) for run in runs]))
-        return Bag(terms, counts.astype(np.float32), language)
+        return self._lexicons[language]
+
+    def tokens(self, document: Document) -> Tokens:
+        lexicon = self.lexicon(document)
+        packed, part_ends, line_ends, runs = bytearray(), [], [], 0
+        for text in prepared_texts(document):
+            for line in text.splitlines():
+                if words := line.split():
+                    packed += b"".join(map(lexicon.__getitem__, words))
+                    line_ends.append(len(packed) // _TERM.size)
+                    runs += len(words)
+            part_ends.append(len(packed) // _TERM.size)
+        terms = np.frombuffer(packed, np.int64)
+        short = lexicon.short_terms.intersection(terms.tolist()) if lexicon.short_terms else ()
+        return Tokens(
+            terms,
+            ints(part_ends),
+            np.array([weight for _, weight in document.parts], np.float64),
+            ints(line_ends),
+            ints(sorted(short)),
+            is_unspaced=len(terms) > MAX_TERMS_PER_SPACE * runs,
+            language=lexicon.language,
+        )
