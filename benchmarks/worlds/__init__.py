@@ -1,0 +1,1 @@
+"""Simulated news sites, on which boxes change what is read."""
