@@ -12,8 +12,9 @@ from django_recsim.models import Article
 from django_recsim.sources.refs import Ref
 from django_recsim.storage import sql
 
-# Less boilerplate than this can't make two articles look like copies, or hide that they are.
-MIN_SHARE_FOR_SKETCH = 0.1
+# Less boilerplate than this can't make two articles look like copies, so it is not worth reading
+# them again.
+MIN_SHARE_FOR_SKETCH = 1 / 3
 
 
 def needs_new_sketch(is_boilerplate: Flags) -> bool:

@@ -10,6 +10,10 @@ from django_recsim.engine.text.options import TextOptions
 from django_recsim.engine.text.relatedness import OTHER_SITE
 from django_recsim.engine.text.vectors import Vectors, scaled, squared_lengths
 
+# An ordinary report has about this many terms. A long text is compared by its top terms only, since
+# the rest are mostly words that any other long text has too.
+MAX_TERMS = 200
+
 
 class Space:
     """A set of articles that can be compared. `sites` numbers their sites, with 0 for any."""
@@ -24,7 +28,10 @@ class Space:
         frequency = np.bincount(vectors.weights.indices, minlength=len(vectors.terms))
         used = ~vectors.rare | (frequency >= options.min_df)
         self.terms = vectors.terms[used]
-        self.weights = scaled(vectors.weights[:, used], options)
+        weights = vectors.weights[:, used]
+        if options.weighting in ("tfidf", "sublinear"):
+            weights = strongest(weights, MAX_TERMS * options.ngrams)
+        self.weights = scaled(weights, options)
         self.topics = vectors.topics
         self._key_terms = vectors.key_terms
         self._term_squares = squared_lengths(self.weights)
@@ -67,8 +74,13 @@ class Space:
         self, terms: Floats, topics: Floats, cosines: Floats | None, rows: Ints, others: Ints
     ) -> Floats:
         """Turn dot products into similarities. An article's similarity to itself is 0."""
-        scores = self._similarity(terms, self._term_squares, rows, others, 1 - self._share)
-        scores += self._similarity(topics, self._topic_squares, rows, others, self._share)
+        scores = self._similarity(terms, self._term_squares, rows, others)
+        scores *= 1 - self._share
+        by_topic = self._similarity(topics, self._topic_squares, rows, others)
+        if not self._euclidean:
+            # In so few dimensions, even unrelated texts have a fair cosine. Its square is small.
+            by_topic *= abs(by_topic)
+        scores += self._share * by_topic
         if not self._term_squares.all():
             scores[(self._term_squares[rows] == 0) | (self._term_squares[others] == 0)] = 0
         if self._embedded is not None and cosines is not None:
@@ -85,14 +97,12 @@ class Space:
         """Return the mixed scores, which a subclass may change before sites are allowed for."""
         return scores
 
-    def _similarity(
-        self, products: Floats, squares: Floats, rows: Ints, others: Ints, share: float
-    ) -> Floats:
+    def _similarity(self, products: Floats, squares: Floats, rows: Ints, others: Ints) -> Floats:
         if self._euclidean:
             distances = np.sqrt(np.maximum(squares[rows] + squares[others] - 2 * products, 0))
-            return np.asarray(share / (1 + distances))
+            return np.asarray(1 / (1 + distances))
         # The minimum keeps a vector that is only rounding noise from being scaled up to length 1.
         left, right = (np.maximum(squares[each], 1e-6) ** -0.5 for each in (rows, others))
-        scores: Floats = products * (share * left)
+        scores: Floats = products * left
         scores *= right
         return scores
