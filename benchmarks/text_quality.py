@@ -13,30 +13,51 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer,
 from sklearn.metrics.pairwise import cosine_similarity
 
 from benchmarks import scratch
+from django_recsim.engine.text.boilerplate import without
 from django_recsim.engine.text.embeddings import Embeddings, passage, unit_vectors
+from django_recsim.engine.text.evidence import EvidenceSpace
 from django_recsim.engine.text.options import TextOptions
-from django_recsim.engine.text.space import Space
+from django_recsim.engine.text.relatedness import RELATED, RELATED_EMBEDDINGS, RELATED_KEY_TERMS
+from django_recsim.engine.text.repeats import find_boilerplate
 from django_recsim.engine.text.vectors import fit
-from django_recsim.engine.text.words import Document, TermCounter
+from django_recsim.engine.text.words import Document, TermCounter, count_terms
 from example_site.news.embeddings import MiniLM
 
 
+def fitted(texts, options, embed=None):
+    """Return the texts' vectors and their space, made as a build makes them."""
+    counter = TermCounter(options)
+    documents = [Document([(text, 1)], "en") for text in texts]
+    tokens = [counter.tokens(document) for document in documents]
+    flags = list(map(find_boilerplate(tokens).find, tokens))
+    bags = [count_terms(each, options, found) for each, found in zip(tokens, flags, strict=True)]
+    _, vectors = fit(bags, options)
+    embedded = None
+    if embed:
+        own = (without(each, found, counter) for each, found in zip(documents, flags, strict=True))
+        answer = embed([passage(document) for document in own])
+        embedded = Embeddings(unit_vectors(answer, len(texts)), np.ones(len(texts), int))
+    return vectors, EvidenceSpace(vectors, np.zeros(len(texts), int), options, embedded)
+
+
 def ours(embed=None, **choices):
-    """Return a function from texts to their similarities, by our model with these options."""
+    """Return a function from texts to the scores that our model stores, with these options."""
+    return lambda texts: fitted(texts, TextOptions(**choices), embed)[1].scores(
+        np.arange(len(texts))
+    )
 
-    def similarities(texts):
-        options = TextOptions(**choices)
-        count = TermCounter(options)
-        documents = [Document([(text, 1)], "en") for text in texts]
-        _, vectors = fit([count(document) for document in documents], options)
-        embedded = None
-        if embed:
-            answer = embed([passage(document) for document in documents])
-            embedded = Embeddings(unit_vectors(answer, len(texts)), np.ones(len(texts), int))
-        space = Space(vectors, np.zeros(len(texts), int), options, embedded)
-        return space.scores(np.arange(len(texts)))
 
-    return similarities
+def key_term_cosines(texts):
+    """Return the cosines that `RELATED_KEY_TERMS` cuts."""
+    rows = np.arange(len(texts))
+    return fitted(texts, TextOptions())[0].key_terms.cosines(rows, rows)
+
+
+def embedding_closeness(texts):
+    """Return what `RELATED_EMBEDDINGS` cuts: MiniLM's cosines, from a typical pair's up to 1."""
+    vectors = unit_vectors(MiniLM().embed(texts), len(texts))
+    typical = Embeddings(vectors, np.ones(len(texts), int)).typical_cosines()
+    return (vectors @ vectors.T - typical) / (1 - typical)
 
 
 def plain_classic(texts):
@@ -58,6 +79,11 @@ MODELS = {
         TfidfVectorizer().fit_transform(t)
     ),
 }
+CALIBRATED = {
+    "default": ours(),
+    "classic": ours(weighting="presence", ngrams=3, reduced_share=1),
+    "euclidean": ours(distance="euclidean"),
+}
 
 
 def same_topic(model, texts, topics):
@@ -67,26 +93,79 @@ def same_topic(model, texts, topics):
     return (topics[np.argsort(-scores, axis=1)[:, :5]] == topics[:, None]).mean()
 
 
-def other_half(model, texts):
-    """Return the MRR with which each text's first half finds its second. A tie is a loss."""
+def between_halves(model, texts):
+    """Return the score of each text's first half with each second half."""
     words = [text.split() for text in texts]
     firsts = [" ".join(each[: len(each) // 2]) for each in words]
     seconds = [" ".join(each[len(each) // 2 :]) for each in words]
-    scores = model(firsts + seconds)[: len(texts), len(texts) :]
+    return model(firsts + seconds)[: len(texts), len(texts) :]
+
+
+def other_half(model, texts):
+    """Return the MRR with which each text's first half finds its second. A tie is a loss."""
+    scores = between_halves(model, texts)
     return (1 / (scores >= np.diag(scores)[:, None]).sum(axis=1)).mean()
 
 
-def agreement(model, folder):
-    """Return the correlation with the human ratings of the Lee corpus."""
+def rated_pairs(model, folder):
+    """Return the scores and the human ratings of the Lee corpus's pairs."""
     files = [folder / "lee.cor", folder / "lee_background.cor"]
     texts = [line for file in files for line in file.read_text("latin-1").strip().split("\n")]
     human = np.loadtxt(folder / "similarities0-1.txt")
     pairs = np.triu_indices(len(human), 1)
-    return np.corrcoef(model(texts)[pairs], human[pairs])[0, 1]
+    return model(texts)[pairs], human[pairs]
+
+
+def agreement(model, folder):
+    """Return the correlation with the human ratings of the Lee corpus."""
+    return np.corrcoef(*rated_pairs(model, folder))[0, 1]
+
+
+def print_cuts(texts, topics, folder):
+    """Print what lies above each cut that the cosine of key terms could have."""
+    pairs = np.triu_indices(len(texts), 1)
+    bbc, is_same = key_term_cosines(texts)[pairs], (topics[:, None] == topics)[pairs]
+    halves = np.diag(between_halves(key_term_cosines, texts))
+    lee, human = rated_pairs(key_term_cosines, folder)
+    print(f"\nPairs above a cut of key terms, which is {RELATED_KEY_TERMS}")
+    print("cut   Lee pairs  mean rating  lowest  BBC same topic  own half found")
+    for cut in (0.05, 0.1, 0.15, 0.2, 0.3):
+        ratings = human[lee >= cut]
+        print(
+            f"{cut:<6}{len(ratings):<11}{ratings.mean():<13.2f}{ratings.min():<8.2f}"
+            f"{is_same[bbc >= cut].mean():<16.3f}{(halves >= cut).mean():.3f}"
+        )
+
+
+def print_embedding_cuts(folder):
+    """Print what lies above each cut that the closeness of embeddings could have."""
+    lee, human = rated_pairs(embedding_closeness, folder)
+    print(f"\nPairs above a cut of embeddings, which is {RELATED_EMBEDDINGS}")
+    print("cut   Lee pairs  mean rating  lowest")
+    for cut in (0.3, 0.4, 0.5, 0.6):
+        ratings = human[lee >= cut]
+        print(f"{cut:<6}{len(ratings):<11}{ratings.mean():<13.2f}{ratings.min():.2f}")
+
+
+def print_site_sizes(texts, topics):
+    """Print the share of pairs from different topics that reach `RELATED`, on random sites."""
+    rng, sizes = np.random.default_rng(0), (2, 5, 30, 300)
+    print(f"\nShare of pairs from different topics that reach {RELATED}, by articles on the site")
+    print(" " * 12 + "".join(f"{size:<8}" for size in sizes))
+    for name, model in CALIBRATED.items():
+        shares = []
+        for size in sizes:
+            found = []
+            for _ in range(max(1, 600 // size)):
+                rows = rng.permutation(len(texts))[:size]
+                scores = model([texts[row] for row in rows])
+                found += (scores >= RELATED)[topics[rows, None] != topics[rows]].tolist()
+            shares.append(np.mean(found))
+        print(f"{name:12}" + "".join(f"{share:<8.4f}" for share in shares))
 
 
 def same_topic_in_boxes(texts, topics):
-    """Return P@5 in boxes served from the database, which leave out near-copies."""
+    """Return the share of entries that have the page's topic, in boxes from the database."""
     with scratch.start():
         from django_recsim.shortcuts import recommend
 
@@ -98,7 +177,7 @@ def same_topic_in_boxes(texts, topics):
             for story in stories
             for entry in recommend(story, strategy="similar")
         ]
-    return sum(hits) / (5 * len(stories))
+    return sum(hits) / len(hits)
 
 
 def main():
@@ -122,6 +201,10 @@ def main():
         seconds = time.perf_counter() - started
         print(f"{name:48}{precision:.4f} {other_half(model, texts):.4f} {lee:.4f} {seconds:.1f} s")
     print(f"{'ours, default, in served boxes':48}{same_topic_in_boxes(texts, topics):.4f}")
+    print_cuts(texts, topics, arguments.lee)
+    if arguments.embeddings:
+        print_embedding_cuts(arguments.lee)
+    print_site_sizes(texts, topics)
 
 
 if __name__ == "__main__":

@@ -86,7 +86,7 @@ def _count_own_terms(
     while texts:
         ref, tokens = texts.popitem()
         is_boilerplate = boilerplate.find(tokens)
-        bags[ref] = count_terms(tokens, options.ngrams, is_boilerplate)
+        bags[ref] = count_terms(tokens, options, is_boilerplate)
         if needs_new_sketch(is_boilerplate):
             misleading.add(ref)
     return bags, misleading

@@ -53,7 +53,7 @@ def fold_in(lease: Lease) -> None:
     cleaner, bags = Cleaner(counter, embedders), {}
     for ref, document, tokens in read_texts(lease, (each.ref for each in waiting), counter):
         is_boilerplate = boilerplate.find(tokens)
-        bags[ref] = count_terms(tokens, options.ngrams, is_boilerplate)
+        bags[ref] = count_terms(tokens, options, is_boilerplate)
         cleaner.add(ref, document, is_boilerplate)
     embedding_ids = cleaner.finish()
     save_sketches(lease, cleaner.sketches, waiting[-1].revision)

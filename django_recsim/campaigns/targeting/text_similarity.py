@@ -46,7 +46,7 @@ def find_neighbours(lease: Lease, cold: Sequence[Ref], most_read: Ints) -> dict[
         return {}
     ids = ints(ref.id for ref in refs)
     boilerplate = _boilerplate([texts[ref] for ref in refs])
-    bags = [count_terms(texts[ref], options.ngrams, boilerplate.find(texts[ref])) for ref in refs]
+    bags = [count_terms(texts[ref], options, boilerplate.find(texts[ref])) for ref in refs]
     vectors = fit(bags, options)[1]
     space = EvidenceSpace(vectors, np.zeros_like(ids), options)
     rows = ints(row for row, ref in enumerate(refs) if ref in targeted)

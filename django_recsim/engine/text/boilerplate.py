@@ -3,6 +3,7 @@
 import html
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -60,16 +61,16 @@ class Boilerplate:
 def without(document: Document, is_boilerplate: Flags, counter: TermCounter) -> Document:
     """Return the document without its speakers' labels, and without the terms that are flagged."""
     lexicon, parts, position = counter.lexicon(document), [], 0
+    flagged = np.concatenate([[0], is_boilerplate.cumsum()])  # Before each position
     for text, (original, weight) in zip(prepared_texts(document), document.parts, strict=True):
-        kept = []
-        is_cut = bool(lexicon.count(text) and is_boilerplate[position])
-        for piece in _PIECE.findall(text):
-            if size := lexicon.count(piece):  # A stop word goes with the word before it.
-                is_cut = 2 * int(is_boilerplate[position : position + size].sum()) > size
-            position += size
-            if not is_cut:
-                kept.append(piece)
-        own = "".join(kept)
+        pieces = _PIECE.findall(text)
+        sizes = lexicon.sizes(pieces)
+        ends = position + sizes.cumsum()
+        position += int(sizes.sum())
+        # A piece goes if most of its terms do. A stop word goes with the word before it, if any.
+        is_cut = (2 * (flagged[ends] - flagged[ends - sizes]) > sizes)[sizes > 0]
+        is_kept = ~is_cut[((sizes > 0).cumsum() - 1).clip(0)] if len(is_cut) else sizes == 0
+        own = "".join(compress(pieces, is_kept.tolist()))
         # An untouched part stays as it is, so that its stored embedding is found again.
         is_same = "".join(own.split()) == "".join(plain_text(original).split())
         parts.append((original if is_same else html.escape(own, quote=False), weight))

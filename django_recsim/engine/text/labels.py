@@ -16,8 +16,7 @@ _INITIALS = r"(?:\p{Lu}\.?){1,3}(?=[ \xa0]+[\p{Lu}\u00bf])"
 _AFTER_SENTENCE = r"""(?:[.?!]["\u201d]?[ \xa0]++|[\u3002\uff1f\uff01])"""
 _IN_SENTENCE = r"(?=[^.?!\u3002\uff1f\uff01\n:\uff1a]{1,40}+[:\uff1a])"
 _OPENING_A_LINE = regex.compile(
-    rf"\n[ \t\xa0]*+\K(?:{_BRACKETED}(?:{_COLON})?|{_IN_SENTENCE}{_NAME}{_COLON}"
-    rf"|{_BEFORE_DASH}|{_INITIALS})"
+    rf"\n[ \t\xa0]*+\K(?:{_BRACKETED}(?:{_COLON})?|{_NAME}{_COLON}|{_BEFORE_DASH}|{_INITIALS})"
 )
 _OPENING_A_SENTENCE = regex.compile(
     rf"{_AFTER_SENTENCE}\K(?:{_BRACKETED}(?:{_COLON})?|{_IN_SENTENCE}{_NAME}{_COLON})"

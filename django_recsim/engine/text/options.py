@@ -45,6 +45,11 @@ class TextOptions:
             if not valid:
                 raise ValueError(f"{name!r} must be {expected}, not {getattr(self, name)!r}")
 
+    @property
+    def has_idf(self) -> bool:
+        """Return whether terms are weighed by TF-IDF, and not by plain presence or count."""
+        return self.weighting in ("tfidf", "sublinear")
+
     def as_json(self) -> dict[str, object]:
         """Return the options in a form that JSON stores unchanged."""
         words = self.stop_words

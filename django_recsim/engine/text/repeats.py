@@ -105,7 +105,7 @@ def _off_subject(
 ) -> Iterator[_Passage]:
     """Yield the passages that are no part of their articles' stories."""
     rows = sorted({*range(min(len(texts), BACKGROUND_SIZE))}.union(*(p.articles for p in passages)))
-    own = [count_terms(texts[row], 1, repeated.passages(texts[row])) for row in rows]
+    own = [count_terms(texts[row], _OPTIONS, repeated.passages(texts[row])) for row in rows]
     is_bare = np.array([len(bag.terms) < MIN_OWN_TERMS for bag in own])
     vocabulary, vectors = fit(own, _OPTIONS)
     own_keys = list(vectors.key_terms.rows())
@@ -141,7 +141,7 @@ def _bags(passages: list[_Passage], texts: Sequence[Tokens]) -> Iterator[Bag]:
         shingles = Shingles.from_tokens(text)
         for passage in found:
             covered = shingles.cover(locate(passage.shingles, shingles.ids)[1], len(text.terms))
-            yield count_terms(text, 1, ~covered)
+            yield count_terms(text, _OPTIONS, ~covered)
 
 
 def _related(key_terms: KeyTerms, groups: list[list[tuple[int, int]]]) -> list[Flags]:

@@ -10,14 +10,12 @@ from django_recsim.engine.text.words import join
 
 # Two writers seldom choose the same six terms in a row, and a sentence seldom has fewer.
 LENGTH = 6
-# In a script without spaces a term is a pair of characters, and a word takes about two of them.
-UNSPACED_FACTOR = 2
 # In a part with fewer terms than this, such as a headline or a tag, a short line is the content.
 MIN_BODY_LENGTH = 20
 
 
 def shingle_length(tokens: Tokens) -> int:
-    return LENGTH * UNSPACED_FACTOR if tokens.is_unspaced else LENGTH
+    return LENGTH * tokens.terms_per_word
 
 
 class Shingles(NamedTuple):

@@ -29,7 +29,7 @@ class Space:
         used = ~vectors.rare | (frequency >= options.min_df)
         self.terms = vectors.terms[used]
         weights = vectors.weights[:, used]
-        if options.weighting in ("tfidf", "sublinear"):
+        if options.has_idf:
             weights = strongest(weights, MAX_TERMS * options.ngrams)
         self.weights = scaled(weights, options)
         self.topics = vectors.topics

@@ -141,7 +141,7 @@ def squared_lengths(matrix: csr_matrix) -> Floats:
 
 def scaled(matrix: csr_matrix, options: TextOptions) -> csr_matrix:
     """Scale rows to length 1, unless plain counts are to be compared by Euclidean distance."""
-    if options.distance == "euclidean" and options.weighting in ("presence", "count"):
+    if options.distance == "euclidean" and not options.has_idf:
         return matrix
     lengths = np.repeat(np.sqrt(squared_lengths(matrix)), np.diff(matrix.indptr))
     return csr_matrix((matrix.data / lengths, matrix.indices, matrix.indptr), shape=matrix.shape)
@@ -183,7 +183,7 @@ def _weigh(
 ) -> tuple[csr_matrix, Flags]:
     """Turn `counts` into weights, in place, and say which terms are rare."""
     weights, known = _look_up(terms, vocabulary)
-    if options.weighting in ("presence", "count"):
+    if not options.has_idf:
         weights = np.sign(weights)
     if options.weighting == "presence":
         counts.data[:] = counts.data > 0

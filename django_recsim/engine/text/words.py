@@ -20,6 +20,11 @@ MAX_CHARACTERS = 100_000
 # The time to parse nested tags grows with the square of their number.
 MAX_TAGS = 10_000
 MAX_WORD_LENGTH = 60
+# News states its subject first. Terms count fully for about the length of an ordinary report, and
+# then fade, so that all the talk of a long interview weighs no more than its opening.
+LEAD_LENGTH = 200
+# Without a list of stop words, the same report has about twice as many terms.
+LEAD_LENGTH_WITH_STOP_WORDS = 2 * LEAD_LENGTH
 # In most languages, the commonest articles, pronouns and prepositions are no longer than this.
 MAX_SHORT_WORD_LENGTH = 3
 # A text with more terms than this for each space is mostly in a script without spaces.
@@ -81,7 +86,7 @@ class Lexicon(dict[str, bytes]):
             stop = languages.STOP_WORDS.get(language, "").split() if stop else []
         self._replacements = _INVISIBLE | languages.usual_letters(language)
         self._words = dict.fromkeys(map(self._fold, stop), b"")
-        self._has_stop_words = bool(stop)
+        self.keeps_stop_words = not stop
         #: The terms of the short words seen so far, unless there is a list of stop words.
         self.short_terms: set[int] = set()
 
@@ -89,9 +94,9 @@ class Lexicon(dict[str, bytes]):
         """Return the ids of a text's terms, in order."""
         return np.frombuffer(b"".join(map(self.__getitem__, plain_text(text).split())), np.int64)
 
-    def count(self, text: str) -> int:
-        """Return the number of terms in a plain text."""
-        return sum(len(self[run]) for run in text.split()) // _TERM.size
+    def sizes(self, pieces: list[str]) -> Ints:
+        """Return the number of terms in each piece of plain text. None may have a space inside."""
+        return ints(map(len, map(self.__getitem__, map(str.strip, pieces)))) // _TERM.size
 
     def spellings(self) -> dict[int, str]:
         """Return, for each term seen so far, the shortest of the words that it stands for."""
@@ -122,7 +127,7 @@ class Lexicon(dict[str, bytes]):
         if word not in self._words:
             stem = self._stem(word) if self._stem else word
             self._words[word] = _TERM.pack(term := digest(self.language, stem))
-            if not self._has_stop_words and _is_short(stem):
+            if self.keeps_stop_words and _is_short(stem):
                 self.short_terms.add(term)
         return self._words[word]
 
@@ -141,21 +146,24 @@ def join(first: Ints, second: Ints) -> Ints:
     return (first * 0x2545F4914F6CDD1D + second) & np.iinfo(np.int64).max
 
 
-def count_terms(tokens: Tokens, ngrams: int, left_out: Flags | None = None) -> Bag:
+def count_terms(tokens: Tokens, options: TextOptions, left_out: Flags | None = None) -> Bag:
     """Return the bag of a text's terms and runs of terms, without the positions `left_out`."""
     kept = np.ones(len(tokens.terms), np.bool_) if left_out is None else ~left_out
-    runs, weights, start = [ints()], [0.0], 0
+    lead_words = LEAD_LENGTH_WITH_STOP_WORDS if tokens.has_stop_words else LEAD_LENGTH
+    lead = lead_words * tokens.terms_per_word if options.has_idf else np.inf
+    runs, weights, start = [ints()], [np.empty(0)], 0
     for end, weight in zip(tokens.part_ends.tolist(), tokens.part_weights.tolist(), strict=True):
         words = grams = tokens.terms[start:end][kept[start:end]]
-        for length in range(1, ngrams + 1):
+        by_position = weight * np.minimum(1, lead / np.arange(1, len(words) + 1)) ** 2
+        for length in range(1, options.ngrams + 1):
             if length > 1:
                 grams = join(grams[:-1], words[length - 1 :])
             runs.append(grams)
-            weights.append(weight)
+            weights.append(by_position[: len(grams)])
         start = end
     terms, places = np.unique(np.concatenate(runs), return_inverse=True)
-    counts = np.bincount(places, np.repeat(weights, [len(run) for run in runs]))
-    is_word = np.isin(terms, tokens.terms) if ngrams > 1 else np.ones(len(terms), np.bool_)
+    counts = np.bincount(places, np.concatenate(weights))
+    is_word = np.isin(terms, tokens.terms) if options.ngrams > 1 else np.ones(len(terms), np.bool_)
     # A copy, since a view would keep all the tokens in memory.
     short_terms = tokens.short_terms.copy()
     return Bag(terms, counts.astype(np.float32), tokens.language, is_word, short_terms)
@@ -174,7 +182,7 @@ class TermCounter:
         self._lexicons: dict[str, Lexicon] = {}
 
     def __call__(self, document: Document) -> Bag:
-        return count_terms(self.tokens(document), self._options.ngrams)
+        return count_terms(self.tokens(document), self._options)
 
     def lexicon(self, document: Document) -> Lexicon:
         language = document.language.partition("-")[0]
@@ -201,5 +209,6 @@ class TermCounter:
             ints(line_ends),
             ints(sorted(short)),
             is_unspaced=len(terms) > MAX_TERMS_PER_SPACE * runs,
+            has_stop_words=lexicon.keeps_stop_words,
             language=lexicon.language,
         )
