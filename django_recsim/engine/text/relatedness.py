@@ -4,16 +4,21 @@
 """
 
 #: A stored text similarity is this much or more exactly if there is evidence of a shared story.
-# No cut of the plain scores would do: theirs rises with the length of the texts, falls with the
-# size of the site, and is another for each CONTENT option. So `evidence` decides for each pair, and
-# moves its score to the right side of this value. The value is about what the default model gives
-# a pair that has just enough evidence, so that default scores seldom have to move far.
+#: No cut of the plain scores would do, since they vary with the length of the texts, the size of
+#: the site and the CONTENT options. So `evidence` decides for each pair by the two cuts below, and
+#: moves its score to the right side of this value. The value is about what the default model gives
+#: a pair with just enough evidence, so that default scores seldom have to move far.
 RELATED = 0.25
 
-#: Two articles are on one story if the cosine of their key terms is this much or more.
+#: Two articles are on one story if the cosine of their key terms is this much or more. It is the
+#: lowest round cut above which Lee's raters put every pair in the upper half of their scale. Above
+#: it, 39 in 40 BBC pairs share a topic, and 9 in 10 half articles still reach their other half.
+#: Pairs just below it are mostly of one kind, such as two fires, or in one field.
 RELATED_KEY_TERMS = 0.15
 
-#: Or if their embeddings' cosine is this share of the way from that of a typical pair to 1.
+#: They are also on one story if the cosine of their embeddings is this share of the way from that
+#: of a typical pair to 1. With MiniLM, Lee's pairs are rated as highly from 0.3, but news has many
+#: more pairs that are only of one kind, such as two obituaries, and those reach up to about here.
 RELATED_EMBEDDINGS = 0.5
 
 #: Boxes stay on their site unless told otherwise, so the score of another site's article is
