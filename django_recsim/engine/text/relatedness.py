@@ -10,10 +10,10 @@
 #: a pair with just enough evidence, so that default scores seldom have to move far.
 RELATED = 0.25
 
-#: Two articles are on one story if the cosine of their key terms is this much or more. It is the
-#: lowest round cut above which Lee's raters put every pair in the upper half of their scale. Above
-#: it, 39 in 40 BBC pairs share a topic, and 9 in 10 half articles still reach their other half.
-#: Pairs just below it are mostly of one kind, such as two fires, or in one field.
+#: Two articles are on one story if the cosine of their key terms is this much or more. Lee's raters
+#: gave the pairs above it 0.82 on average, on a scale from 0.2 to 1, and none less than 0.58. Of
+#: BBC pairs above it, 39 in 40 share a topic, and 9 in 10 half articles reach their other half.
+#: News just below it is often only of one kind, such as two fires, or in one field.
 RELATED_KEY_TERMS = 0.15
 
 #: They are also on one story if the cosine of their embeddings is this share of the way from that
