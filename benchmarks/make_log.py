@@ -1,4 +1,4 @@
-"""Writes a log file (reader,article,time) to stdout, from a public data set or by simulation."""
+"""Writes a log of reads or of boxes to stdout, from a public data set or by simulation."""
 
 import argparse
 import csv
@@ -31,6 +31,16 @@ def deskdrop(archive):
                 yield row["personId"], row["contentId"], int(row["timestamp"])
 
 
+def mind(file):
+    """Yield the reader, time, shown and clicked articles of each list in MIND's behaviors.tsv."""
+    for line in Path(file).read_text().splitlines():
+        _, reader, time, _, entries = line.split("\t")
+        at = datetime.strptime(f"{time} +0000", "%m/%d/%Y %I:%M:%S %p %z").timestamp()
+        marks = dict(entry.split("-") for entry in entries.split())
+        clicked = [article for article, mark in marks.items() if mark == "1"]
+        yield reader, int(at), " ".join(marks), " ".join(clicked)
+
+
 def simulated(reads):
     """Return simulated rows, with an article for each 100 reads and a reader for each 10."""
     columns = simulation.reads(int(reads), int(reads) // 10, int(reads) // 100)
@@ -38,17 +48,22 @@ def simulated(reads):
 
 
 def main():
-    makers = {maker.__name__: maker for maker in (globo, deskdrop, simulated)}
+    makers = {maker.__name__: maker for maker in (globo, deskdrop, mind, simulated)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kind", choices=makers)
     parser.add_argument(
-        "source", help="Globo's clicks folder, Deskdrop's zip, or a number of reads"
+        "source",
+        help="Globo's clicks folder, Deskdrop's zip, MIND's behaviors.tsv, or a number of reads",
     )
     arguments = parser.parse_args()
-    rows = sorted(makers[arguments.kind](arguments.source), key=lambda row: row[2])
+    rows = makers[arguments.kind](arguments.source)
     out = csv.writer(sys.stdout, lineterminator="\n")
+    if arguments.kind == "mind":
+        out.writerows([("reader", "time", "shown", "clicked"), *rows])
+        return
     out.writerow(["reader", "article", "time"])
-    out.writerows((reader, article, int(at)) for reader, article, at in rows)
+    in_order = sorted(rows, key=lambda row: row[2])
+    out.writerows((reader, article, int(at)) for reader, article, at in in_order)
 
 
 if __name__ == "__main__":

@@ -185,6 +185,13 @@ def write_log(path, rows):
     return path
 
 
+def scores_in(printed, title):
+    """Return each method's figures in the table of `recsim_evaluate` whose title starts so."""
+    [table] = [each for each in printed.split("\n\n") if each.startswith(title)]
+    rows = re.findall(r"^(\D+?)((?: +\d\.\d{3})+)", table, re.MULTILINE)
+    return {name: tuple(map(float, figures.split())) for name, figures in rows}
+
+
 def id_of(article):
     return Ref.from_article(article).id
 

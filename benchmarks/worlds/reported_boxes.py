@@ -1,6 +1,7 @@
 """Shows the working tree's boxes, and stores them as the script's reports would."""
 
 import sys
+from dataclasses import replace
 from itertools import count
 
 from django_recsim.models import BoxView, Depth, Read
@@ -21,6 +22,7 @@ def show_reported_box(page, key, is_known, exclude, choose):
     # Each key is a contributor of its own, and is the one under which `record_read` logs.
     visitor = Visitor("history", key, cookie=None, ip="", claimed_ip="", browser="")
     query = make_query(page, reader=visitor.as_reader() if is_known else None, exclude=exclude)
+    query = replace(query, is_reported=True)
     items = recommend(query)
     token = BoxToken.for_box(DEFAULT_TEMPLATE, query, items)
     clicked = choose([item.article for item in items])

@@ -8,6 +8,7 @@ import numpy as np
 from django.db.models import Count, Exists, F, Max, Min, OuterRef, Q, QuerySet, Sum
 
 from django_recsim import clock, conf
+from django_recsim.building import feedback
 from django_recsim.building.contributors import ALLOWED_READS_AN_HOUR, BoxQuota, limit
 from django_recsim.building.leases import Lease
 from django_recsim.engine import influence
@@ -42,6 +43,7 @@ def build(lease: Lease, *, from_scratch: bool = False) -> str:
     # Only as many rounds as are waiting now, or a busy site would never let it end.
     for _ in range(0, BoxView.objects.filter(pending=1).count(), sql.BATCH):
         boxes += _count_boxes(lease)
+    feedback.fade(lease)
     lease.notes["coverage"] = _coverage()
     return f"{hours:,} hours of reads, {boxes:,} boxes"
 
@@ -94,19 +96,21 @@ def _count_boxes(lease: Lease) -> int:
     sums: _Sums = defaultdict(lambda: defaultdict(Counter))
     by_stage = defaultdict(list)
     quota = BoxQuota(views)
-    refused = []
+    refused, admitted = [], []
     for view in views:
         if not quota.admit(view):
             refused.append(view.pk)
             continue
         stage = 1 + bool(view.clicked) + bool(view.clicked and view.finished)
         by_stage[stage].append(view.pk)
+        admitted.append(view)
         for step in range(view.counted, stage):
             for model, key in _rollup_keys(view, step):
                 sums[model][key][COUNTS[step]] += 1
     blank = {"last_day": clock.day(clock.now()), **dict.fromkeys(COUNTS, 0)}
     with lease.transaction():
         quota.save()
+        feedback.add(lease, admitted)
         BoxView.objects.filter(pk__in=refused).delete()
         for model, by_key in sums.items():
             model.add(

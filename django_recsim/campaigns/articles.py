@@ -29,6 +29,7 @@ class Sendable(NamedTuple):
     image: str
     domain: str
     metadata: ArticleMetadata
+    published: int  # 0 for no date
     former_names: rules.Names
 
     @property
@@ -120,6 +121,7 @@ def _describe(ref: Ref, article: Model, former_names: FormerNames) -> Sendable |
             str(source.get_image_url(article) or ""),
             hooks.domain_of(source.get_site(article)),
             metadata,
+            hooks.published_at(source, article),
             former_names.find(ref, article, metadata.section),
         )
     return None

@@ -75,6 +75,7 @@ class Report:
     articles: int = 0
     titles: list[str] = field(default_factory=list)  # The first few
     left_out: int = 0  # Of the chosen articles
+    is_newsletter: bool = False  # Whether the ranker chose the articles, and not the marketer
     text_articles: list[int] = field(default_factory=list)  # Those targeted by text, by position
     text_titles: list[str] = field(default_factory=list)  # The first few
     unmatched: int = 0  # With too few readers, and not targeted by text either

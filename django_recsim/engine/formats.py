@@ -9,8 +9,9 @@ from zipfile import BadZipFile
 from numpy.typing import NDArray
 
 from django_recsim.engine import packing
-from django_recsim.engine.blend.features import feature_names
-from django_recsim.engine.blend.weights import Weights
+from django_recsim.engine.blend.targets import feature_names
+from django_recsim.engine.blend.weights import Learned
+from django_recsim.engine.feedback import Feedback
 from django_recsim.engine.neighbours import Neighbours
 from django_recsim.engine.pool import CandidatePool
 from django_recsim.engine.text.head import Head
@@ -73,11 +74,14 @@ def read_progress(data: bytes) -> dict[str, NDArray[Any]]:
 
 
 @_checked
-def read_weights(data: bytes) -> Weights:
+def read_weights(data: bytes) -> Learned:
     """Return stored weights for today's features. Weights that need any other are refused."""
-    weights = Weights.unpack(data, feature_names())
-    _expect(weights.output.shape, weights.bias.shape)
-    return weights
+    return Learned.unpack(data, feature_names)
+
+
+@_checked
+def read_feedback(data: bytes) -> Feedback:
+    return Feedback.unpack(data)
 
 
 @_checked

@@ -24,6 +24,14 @@ def digests(texts: Iterable[str]) -> Ints:
     return np.asarray(np.frombuffer(b"".join(map(_hashed, texts)), ">u8") >> 1, np.int64)
 
 
+def combine(first: Ints, second: Ints) -> Ints:
+    """Return an id for each ordered pair of ids.
+
+    The product is meant to overflow, as in any multiplicative hash.
+    """
+    return (first * 0x2545F4914F6CDD1D + second) & np.iinfo(np.int64).max
+
+
 def _hashed(text: str) -> bytes:
     return blake2b(text.encode("utf-8", "surrogatepass"), digest_size=8).digest()
 

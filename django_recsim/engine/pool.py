@@ -9,6 +9,7 @@ import numpy as np
 
 from django_recsim.engine import packing
 from django_recsim.engine.arrays import Flags, Floats, Ints, ints, locate, top
+from django_recsim.engine.reads import MIN_READERS
 from django_recsim.engine.scope import ArticleMetadata, Scope
 from django_recsim.engine.trends import ALL, HOUR, POPULARITY_HALF_LIVES, READERS, Popularity
 
@@ -86,6 +87,7 @@ class CandidatePool:
     metadata_index: Ints
     metadata: list[ArticleMetadata]
     _scoped: dict[Scope, ScopedPool] = field(default_factory=dict)
+    _trending: dict[float, tuple[Ints, Floats]] = field(default_factory=dict)
 
     @classmethod
     def from_listing(
@@ -148,15 +150,35 @@ class CandidatePool:
         )
 
     @cached_property
-    def read_rate(self) -> Floats:
-        """Each article's current reads an hour. The shortest half-life is too noisy to count."""
-        rates = self.popularity[:, ALL] * (np.log(2) * HOUR / POPULARITY_HALF_LIVES[ALL])
-        return np.asarray(rates[:, 1:].mean(axis=1))
+    def is_popular(self) -> Flags:
+        """By position, as `stats` are: whether a box may call the article popular.
 
-    @cached_property
-    def by_read_rate(self) -> Ints:
-        """The positions of the articles that have reads, highest rate first."""
-        return top(self.read_rate, len(self.articles))
+        It takes a few readers, lately, and more reads than the average article that has any.
+        """
+        counts, readers = self.stats.popularity[ALL], self.stats.popularity[READERS]
+        average = counts.sum(axis=1, keepdims=True) / max(1, int(np.count_nonzero(readers)))
+        # The margin keeps rounding from deciding among articles that have equal reads.
+        stands_out = (counts >= np.maximum(0.99 * average, MIN_READERS / 2)).any(axis=0)
+        return np.asarray(stands_out & (readers >= MIN_READERS))
+
+    def read_rates(self, half_lives: Floats) -> Floats:
+        """Return the current reads an hour, by each of these half-lives and then article.
+
+        Only a few half-lives are counted, so a rate is a mean of those, in which the nearest
+        weigh most.
+        """
+        counted = POPULARITY_HALF_LIVES[ALL]
+        ratios = half_lives[:, None] / counted
+        weights = np.minimum(ratios, 1 / ratios) ** 2
+        weights *= np.log(2) * HOUR / counted / weights.sum(axis=1, keepdims=True)
+        return np.asarray(np.einsum("ij,kj->ik", weights, self.popularity[:, ALL]))
+
+    def trending(self, half_life: float) -> tuple[Ints, Floats]:
+        """Return the positions of the articles that have reads, best first, and all read rates."""
+        if half_life not in self._trending:
+            [rates] = self.read_rates(np.array([half_life]))
+            self._trending[half_life] = top(rates, len(rates)), rates
+        return self._trending[half_life]
 
     def pack(self) -> bytes:
         """Return the pool as stored. Stored rows fix the names of the arrays."""

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from django_recsim.engine.arrays import Floats, Ints, ints
-from django_recsim.engine.blend.weights import Weights
+from django_recsim.engine.blend.weights import NOTHING_LEARNED, Learned, Surface
+from django_recsim.engine.feedback import NO_FEEDBACK, Feedback
 from django_recsim.engine.neighbours import Neighbours
 from django_recsim.engine.pool import CandidatePool, ScopedPool
 from django_recsim.engine.trends import Covisitation
@@ -25,8 +26,8 @@ class Snapshot(NamedTuple):
     covisitation: Mapping[int, Covisitation]
     cosine: Mapping[int, Neighbours]
     text: Mapping[int, Neighbours]
-    # None until the site has fitted its own.
-    weights: Weights | None = None
+    learned: Learned = NOTHING_LEARNED
+    feedback: Feedback = NO_FEEDBACK
 
     def allowed(self, positions: Ints) -> Ints:
         """Return those of the pool's `positions` whose articles are within the scope."""
@@ -49,6 +50,11 @@ class History:
 
     current: int | None = None
     earlier: tuple[PastRead, ...] = ()
+
+    @property
+    def surface(self) -> Surface:
+        """The surface of a box that is ranked from this history."""
+        return Surface.NO_ARTICLE if self.current is None else Surface.ARTICLE
 
     @property
     def articles(self) -> list[int]:

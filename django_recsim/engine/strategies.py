@@ -7,15 +7,17 @@ from django_recsim.engine.arrays import Floats, Ints, factorize
 from django_recsim.engine.neighbours import NO_NEIGHBOURS, Neighbours, stack
 from django_recsim.engine.ranking import History, Ranking, Reason, Snapshot
 from django_recsim.engine.reads import MIN_READERS
+from django_recsim.engine.text.relatedness import RELATED
 
 
-def similar(snapshot: Snapshot, history: History) -> Ranking:
-    """Rank by text similarity to the article on the page, or else to the reader's history."""
+def similar(snapshot: Snapshot, history: History, cut: float = RELATED) -> Ranking:
+    """Rank by text similarity to the page, or else to the history. Under `cut` it counts as 0."""
     if history.current is not None:
         _, articles, scores = stack(snapshot.text, [history.current])
-        return _rank_by_sum(articles, scores, Reason.TEXT)
+        return _rank_by_sum(articles[scores >= cut], scores[scores >= cut], Reason.TEXT)
     source, articles, scores = stack(snapshot.text, history.articles)
-    return _rank_by_sum(articles, scores * history.weights[source], Reason.TEXT_OF_HISTORY)
+    weighted = scores * history.weights[source]
+    return _rank_by_sum(articles[scores >= cut], weighted[scores >= cut], Reason.TEXT_OF_HISTORY)
 
 
 def also_read(snapshot: Snapshot, history: History) -> Ranking:
@@ -30,12 +32,12 @@ def also_read(snapshot: Snapshot, history: History) -> Ranking:
 
 
 def trending(snapshot: Snapshot, history: History) -> Ranking:
-    """Rank by read rate."""
+    """Rank by read rate, at the half-life that the site has learned."""
     pool = snapshot.pool
-    order = snapshot.allowed(pool.by_read_rate)
-    citable = pool.popularity[order, trends.READERS] >= MIN_READERS
-    reasons = np.where(citable, Reason.POPULAR, Reason.OTHER)
-    return Ranking(pool.articles[order], pool.read_rate[order], reasons)
+    order, rates = pool.trending(snapshot.learned.trending_half_life)
+    order = snapshot.allowed(order)
+    reasons = np.where(pool.is_popular[order], Reason.POPULAR, Reason.OTHER)
+    return Ranking(pool.articles[order], rates[order], reasons)
 
 
 def _recent_cosine(snapshot: Snapshot, article: int) -> Neighbours:

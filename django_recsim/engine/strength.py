@@ -9,12 +9,11 @@ import numpy as np
 from scipy.sparse import csr_matrix, hstack, identity, vstack
 from sparse_dot_topn import sp_matmul_topn
 
-from django_recsim.engine.arrays import EMPTY, Floats, Ints, Lookup, ints, is_in, locate, run_starts
+from django_recsim.engine.arrays import EMPTY, Floats, Ints, ints, locate, run_starts
 from django_recsim.engine.cosine import THREADS, ReadMatrix, binary_matrix
 from django_recsim.engine.neighbours import Neighbours
 from django_recsim.engine.reads import Reads
 from django_recsim.engine.similarity import item_cosine
-from django_recsim.engine.trends import HOUR
 
 # Equal sums differ in their last bits by the order of adding; that must not break a tie.
 DECIMALS = 9
@@ -22,7 +21,6 @@ PAIRS_PER_BLOCK = 40_000_000
 READERS_PER_BLOCK = 20_000
 # Where articles have factors, the first blocks are small, and end at these positions.
 FIRST_BLOCK_ENDS = (100, 1_000)
-POPULARITY_HALF_LIFE = 8 * HOUR
 # Added to a barred article's strength, it outweighs any history.
 _BARRED = -1e12
 
@@ -39,9 +37,10 @@ class Strengths:
         self.articles, self._read = table.articles, table.matrix
         rows, found = locate(table.readers, readers)
         self._read.resize(len(table.readers) + 1, len(self.articles))  # A row for no history
-        self._histories = self._read[np.where(found, rows, len(table.readers))]
+        #: By reader and article, 1 for a read.
+        self.histories = self._read[np.where(found, rows, len(table.readers))]
         self._power = 2 if focused else 1
-        self._activity = np.diff(self._histories.indptr) * focused / max(1, len(self.articles))
+        self._activity = np.diff(self.histories.indptr) * focused / max(1, len(self.articles))
         #: Similarities to use in place of an article's cosines.
         self.substitutes: Mapping[int, Neighbours] = {}
 
@@ -53,16 +52,21 @@ class Strengths:
 
     def most_read(self) -> Ints:
         """Return every article that these readers have read, the most read first."""
-        readers = np.bincount(self._histories.indices, minlength=len(self.articles))
+        readers = np.bincount(self.histories.indices, minlength=len(self.articles))
         return self.articles[np.argsort(-readers, kind="stable")[: np.count_nonzero(readers)]]
 
     def for_article(self, article: int) -> Floats:
         """Return an article's strength for each reader."""
-        similarities = self._similarities(ints([article])).toarray().ravel()
-        sums = np.asarray(self._histories @ similarities).round(DECIMALS)
-        return _with_activity(sums, self._activity)
+        similarities = self.similarities(ints([article])).toarray().ravel()
+        sums = np.asarray(self.histories @ similarities).round(DECIMALS)
+        return self.with_activity(sums)
 
-    def best_articles(
+    def with_activity(self, sums: Floats, rows: slice = slice(None)) -> Floats:
+        """Turn these readers' sums of similarities into strengths. A sum of 0 stays 0."""
+        strengths = (sums.T + self._activity[rows]).T.round(DECIMALS)
+        return np.asarray(np.where(sums > 0, strengths, 0))
+
+    def best_sums(
         self,
         articles: Ints,
         count: int,
@@ -70,20 +74,20 @@ class Strengths:
         factors: Floats | None = None,
         progress: Callable[[float], None] = lambda done: None,
     ) -> tuple[Ints, Floats]:
-        """Return each reader's `count` strongest articles, and their strengths.
+        """Return each reader's `count` strongest articles, and their sums of similarities.
 
-        They are positions in `articles`, or EMPTY for a strength of 0. `barred` is readers by
+        They are positions in `articles`, or EMPTY for a sum of 0. `barred` is readers by
         articles. `factors` multiply each article's similarities.
         """
-        readers = self._histories.shape[0]
+        readers = self.histories.shape[0]
         best, strength = np.full((readers, count), EMPTY), np.zeros((readers, count))
         done = 0
         for block in self._blocks(articles, factors):
-            similarities = self._similarities(articles[block])
+            similarities = self.similarities(articles[block])
             if factors is not None:
                 similarities.data *= factors[block][similarities.indices]
             # No article of this block can do better for a reader than this.
-            ceiling = self._histories @ similarities.max(axis=1).toarray().ravel()
+            ceiling = self.histories @ similarities.max(axis=1).toarray().ravel()
             improvable = np.flatnonzero(
                 (ceiling > 0) & (ceiling.round(DECIMALS) >= strength[:, -1])
             )
@@ -94,13 +98,13 @@ class Strengths:
             for start in range(0, len(improvable), READERS_PER_BLOCK):
                 progress((done + len(block) * start / len(improvable)) / len(articles))
                 rows = improvable[start : start + READERS_PER_BLOCK]
-                histories = hstack([self._histories[rows], barred_in_block[rows]], "csr")
+                histories = hstack([self.histories[rows], barred_in_block[rows]], "csr")
                 found, values = _strongest(histories, similarities, count)
                 found = np.hstack([best[rows], np.append(block, EMPTY)[found]])
                 values = np.hstack([strength[rows], values])
                 best[rows], strength[rows] = _in_order(found, values, count)
             done += len(block)
-        return best, _with_activity(strength, self._activity[:, None])
+        return best, strength
 
     def _blocks(self, articles: Ints, factors: Floats | None) -> list[Ints]:
         """Split the positions of `articles` into blocks whose similarities fit in memory.
@@ -116,7 +120,7 @@ class Strengths:
         cuts = cuts if factors is None else np.union1d(cuts, FIRST_BLOCK_ENDS)
         return [np.sort(block) for block in np.split(order, cuts) if len(block)]
 
-    def _similarities(self, articles: Ints) -> csr_matrix:
+    def similarities(self, articles: Ints) -> csr_matrix:
         """Return the similarities of every article that was read (rows) to `articles` (columns)."""
         positions, found = locate(self.articles, articles)
         found &= ~np.isin(articles, ints(self.substitutes))
@@ -132,13 +136,6 @@ class Strengths:
                 parts.append((near.scores, rows, np.full(len(rows), column, np.int32)))
         values, rows, columns = map(np.concatenate, zip(*parts, strict=True))
         return csr_matrix((values**self._power, (rows, columns)), shape=shared.shape)
-
-
-def decayed_popularity(reads: Reads, articles: Ints, now: int) -> Floats:
-    """Return one more than each article's decayed number of reads."""
-    theirs = reads[is_in(reads.article, articles)]
-    decayed = 0.5 ** ((now - theirs.at).clip(0) / POPULARITY_HALF_LIFE)
-    return 1.0 + np.bincount(Lookup(articles)(theirs.article)[0], decayed, len(articles))
 
 
 def _strongest(histories: csr_matrix, similarities: csr_matrix, count: int) -> tuple[Ints, Floats]:
@@ -160,11 +157,6 @@ def _strongest(histories: csr_matrix, similarities: csr_matrix, count: int) -> t
         weakest = values.min(axis=1)
         rows, limit = rows[(weakest > 0) & (weakest == strength[rows, -1])], limit * 4
     return best, strength
-
-
-def _with_activity(sums: Floats, activity: Floats) -> Floats:
-    """Add each reader's activity, except where their strength is 0."""
-    return np.where(sums > 0, (sums + activity).round(DECIMALS), 0)
 
 
 def _in_order(found: Ints, values: Floats, count: int) -> tuple[Ints, Floats]:

@@ -1,7 +1,4 @@
-"""Decayed popularity and co-visitation: what is being read now, and with what.
-
-Every count decays with a half-life, so an update only has to add the new reads.
-"""
+"""Decayed popularity and co-visitation: what is being read now, and with what."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,7 +7,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from django_recsim.engine.arrays import Flags, Floats, Ints, best_per_group, ints, run_starts
+from django_recsim.engine.arrays import Flags, Floats, Ints, ints, run_starts
+from django_recsim.engine.decay import decay, drop_tiny, sum_by, within_limit
 from django_recsim.engine.reads import MIN_READERS, NO_READS, Reads
 from django_recsim.engine.similarity import item_cosine
 
@@ -76,11 +74,9 @@ VISIT = HOUR // 2
 # A read is paired with this many of its reader's earlier reads, if they are this recent.
 MAX_PAIRED_READS = 12
 PAIRING_SECONDS = 7 * 24 * HOUR
-# These limits tie an update's cost to recent traffic, whatever the size of the archive. A list that
-# outgrows its limit is cut well below it, so that few updates have to cut it.
+# These limits tie an update's cost to recent traffic, whatever the size of the archive.
 MAX_POPULAR = 5_000
 MAX_COVISITED = 160
-SHARE_KEPT_BY_A_CUT = 0.8
 READS_AT_ONCE = 50_000
 _TARGET_BITS = 40
 
@@ -140,7 +136,7 @@ class Pairs(NamedTuple):
     remaining: Floats  # By source and column: the share of a stored count that is left by now
 
     def decayed_counts(self) -> Floats:
-        return _drop_tiny(self.counts * self.remaining.take(self.source, axis=0))
+        return drop_tiny(self.counts * self.remaining.take(self.source, axis=0))
 
 
 def stack(covisitation: Covisitations, sources: list[int], now: int) -> Pairs:
@@ -152,17 +148,6 @@ def stack(covisitation: Covisitations, sources: list[int], now: int) -> Pairs:
         np.concatenate([row.counts for row in rows or [NO_COVISITATION]]),
         decay(ints([now - row.at for row in rows]), COVISITATION_HALF_LIVES),
     )
-
-
-def decay(seconds: Ints | int, half_lives: Floats) -> Floats:
-    """Return the share of a count that is left after `seconds`, in a column for each half-life."""
-    return halved(np.divide(np.asarray(seconds)[..., None], half_lives, dtype=np.float32))
-
-
-def halved(times: Floats) -> Floats:
-    """Return what is left of 1 after it is halved so many `times`."""
-    # Stopping short of zero avoids subnormal numbers, on which processors are very slow.
-    return np.exp2(np.minimum(np.maximum(-times, -40), 0))
 
 
 def recent_cosines(counts: Floats, popularity: Floats, source_popularity: Floats) -> Floats:
@@ -222,10 +207,10 @@ def _add_reads(state: State, reads: Reads, is_new: Flags, now: int) -> Popularit
     new[:, :READERS] *= reads.weight[is_new, None]
     new[:, READERS] = reads.weight[is_new] == 1
     new[:, ONWARD] *= onward[is_new, None]
-    old = _drop_tiny(state.popularity.counts * decay(now - state.at, POPULARITY_HALF_LIVES))
+    old = drop_tiny(state.popularity.counts * decay(now - state.at, POPULARITY_HALF_LIVES))
     articles = np.concatenate([state.popularity.articles, reads.article[is_new]])
-    first, counts = _sum_by(articles, np.concatenate([old, new]))
-    kept = _within_limit(np.zeros(len(first), np.int64), counts, MAX_POPULAR)
+    first, counts = sum_by(articles, np.concatenate([old, new]))
+    kept = within_limit(np.zeros(len(first), np.int64), counts[:, :READERS], MAX_POPULAR)
     # However few its reads, an article's last one can't be newer than its decayed counts allow.
     last_read = now + (POPULARITY_HALF_LIVES[ALL] * np.log2(counts[~kept, ALL] + 1e-9)).min(axis=1)
     since = min(now, round(last_read.max(initial=state.popularity.complete_since)))
@@ -280,8 +265,8 @@ def _add_pairs(
     # The key is the row and the low bits of the target's id. Numbering the targets instead makes
     # counting from scratch a seventh slower.
     keys = rows << _TARGET_BITS | target & (1 << _TARGET_BITS) - 1
-    first, counts = _sum_by(keys, np.concatenate([old.decayed_counts(), counts]))
-    kept = _within_limit(rows[first], counts, MAX_COVISITED)
+    first, counts = sum_by(keys, np.concatenate([old.decayed_counts(), counts]))
+    kept = within_limit(rows[first], counts[:, :READERS], MAX_COVISITED)
     target, counts = target[first[kept]], counts[kept]
     bounds = pairwise([*run_starts(rows[first[kept]]).tolist(), len(target)])
     # Without copies, one quiet article would keep a whole update's arrays in memory.
@@ -289,34 +274,3 @@ def _add_pairs(
         article: Covisitation(now, target[start:end].copy(), counts[start:end].copy())
         for article, (start, end) in zip(articles.tolist(), bounds, strict=True)
     }
-
-
-def _sum_by(keys: Ints, counts: Floats) -> tuple[Ints, Floats]:
-    """Return one position of each distinct key and the sum of its counts, in key order."""
-    order = np.argsort(keys, kind="stable")
-    starts = run_starts(keys[order])
-    sums, sizes = counts.take(order[starts], axis=0), np.diff(starts, append=len(keys))
-    # Most keys come once. Passing those through reduceat too makes
-    # counting from scratch an eighth slower.
-    repeated = sizes > 1
-    bounds = np.cumsum(sizes[repeated]) - sizes[repeated]
-    sums[repeated] = np.add.reduceat(counts.take(order[repeated.repeat(sizes)], axis=0), bounds)
-    return order[starts], sums
-
-
-def _within_limit(rows: Ints, counts: Floats, limit: int) -> Flags:
-    """Return which entries stay. A row that is too long keeps the best shares of any column."""
-    sizes = np.bincount(rows)
-    kept = sizes[rows] <= limit
-    over = np.flatnonzero(~kept)
-    decaying = counts[over, :READERS]
-    totals = np.add.reduceat(decaying, run_starts(rows[over])).repeat(sizes[sizes > limit], axis=0)
-    shares = (decaying / (totals + 1)).max(axis=1)
-    kept[over[best_per_group(rows[over], shares, int(limit * SHARE_KEPT_BY_A_CUT))]] = True
-    return kept
-
-
-def _drop_tiny(counts: Floats) -> Floats:
-    """Set counts that are nearly 0 to 0 in place, before they decay to slow subnormal numbers."""
-    counts *= counts > 1e-9
-    return counts

@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
+from math import inf
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from django.db.models import Model
@@ -36,6 +38,13 @@ MAX_STRATEGY_LENGTH = 50
 _NO_METADATA = ArticleMetadata()
 
 
+class Reservation(Enum):
+    """Why a box keeps a slot for a candidate, whatever its score."""
+
+    OWN_STORY = auto()
+    EXPLORING = auto()
+
+
 @dataclass(slots=True, eq=False)
 class Candidate:
     """An article on its way through the pipeline. Each stage fills in what it learns."""
@@ -44,8 +53,14 @@ class Candidate:
     score: float = 0.0
     reason: StrOrPromise = ""
     is_pinned: bool = False
-    #: A new article that is tried in the last slot, whatever its score.
-    is_exploring: bool = False
+    is_boosted: bool = False
+    #: Where the strategy ranked it, from 0. A box shows its entries in this order.
+    place: float = inf
+    #: A strategy yields a candidate early, with a reservation and its place, to keep it a slot.
+    reservation: Reservation | None = None
+    is_own_story: bool = False
+    #: The chance with which exploration chose it.
+    chance: float = 1.0
 
     # Set before `Filter.filter_candidates` is called.
     has_metadata: bool = False
@@ -82,6 +97,8 @@ class Strategy(ABC):
     fill_with_latest: ClassVar[bool] = False
     #: Whether reports of one story get only half of the box.
     diversify: ClassVar[bool] = False
+    #: Whether a few of its boxes are put in a random order, to measure what each slot is worth.
+    explores: ClassVar[bool] = False
     #: The stored models that it reads through `query.snapshot`.
     artifact_kinds: ClassVar[Sequence[ArtifactKind]] = ()
     #: Whether its candidates depend on nothing but the query and those models.

@@ -235,6 +235,11 @@ class BoxView(PrimaryModel):
     pending = models.SmallIntegerField(db_index=True)
     # Today's digest of the account or network that reported it. The rollups job clears it.
     contributor = models.BigIntegerField(db_default=0)
+    # For each entry, the chance that exploration would put it in its slot, as little-endian 32-bit
+    # floats. None for a box that could not explore.
+    chances = models.BinaryField(null=True)
+    # A bit for each slot, from the lowest: whether its entry is on the page's own story.
+    own_story = models.IntegerField(db_default=0)
 
 
 class Salt(PrimaryModel):

@@ -1,12 +1,14 @@
 """Rendering a box, and the signed token with which the script asks for a better one."""
 
 import json
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 from django.core import signing
 from django.template.loader import get_template
 from django.utils import translation
 
+from django_recsim.engine.feedback import MAX_SLOTS
 from django_recsim.engine.ids import digest
 from django_recsim.recommend.query import Query
 from django_recsim.recommend.results import Recommendation
@@ -14,7 +16,7 @@ from django_recsim.sources.refs import Ref
 
 DEFAULT_TEMPLATE = "django_recsim/box.html"
 # A token lists only so many entries. More would make the page long.
-MAX_LISTED_ENTRIES = 20
+MAX_LISTED_ENTRIES = MAX_SLOTS
 
 # The fields of a query that are the same for every reader.
 _OPTIONS = (
@@ -54,6 +56,9 @@ class BoxToken(NamedTuple):
     entries: list[int]
     experiment: int = 0
     bucket: int = 0
+    #: As in `BoxView`. There are no chances if every entry was certain.
+    chances: Sequence[float] = ()
+    own_story: int = 0
 
     @classmethod
     def for_box(cls, template: str, query: Query, items: list[Recommendation]) -> Self:
@@ -61,12 +66,16 @@ class BoxToken(NamedTuple):
         options["article"] = None if query.article is None else Ref.from_article(query.article)
         refs = [Ref.from_article(item.article) for item in items]
         shown = (f"{ref} {item.title} {item.reason}" for ref, item in zip(refs, items, strict=True))
+        listed = items[:MAX_LISTED_ENTRIES]
+        chances = [float(f"{item.chance:.3g}") for item in listed]
         return cls(
             options,
             template,
             translation.get_language(),
             content=digest(*shown),
             entries=[ref.id for ref in refs[:MAX_LISTED_ENTRIES]],
+            chances=chances if min(chances, default=1) < 1 else [],
+            own_story=sum(item.is_own_story << slot for slot, item in enumerate(listed)),
         )
 
     @classmethod

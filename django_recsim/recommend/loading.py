@@ -8,6 +8,8 @@ from django.db.models import Model, QuerySet
 from django_recsim import error_log
 from django_recsim.engine import formats
 from django_recsim.engine.blend.candidates import COVISITED_HISTORY
+from django_recsim.engine.blend.weights import NOTHING_LEARNED, Learned
+from django_recsim.engine.feedback import NO_FEEDBACK, Feedback
 from django_recsim.engine.pool import CandidatePool, Listing
 from django_recsim.engine.ranking import Snapshot
 from django_recsim.engine.scope import ArticleMetadata, Scope
@@ -26,7 +28,12 @@ if TYPE_CHECKING:
 FIRST_PAGE_SIZE = 20
 PAGE_GROWTH = 4
 
-_VERSIONS = [ArtifactKind.POOL_VERSION, ArtifactKind.WEIGHTS_VERSION, ArtifactKind.RULES_VERSION]
+_VERSIONS = [
+    ArtifactKind.POOL_VERSION,
+    ArtifactKind.WEIGHTS_VERSION,
+    ArtifactKind.FEEDBACK_VERSION,
+    ArtifactKind.RULES_VERSION,
+]
 _EMPTY_POOL = CandidatePool.from_listing(0, NO_POPULARITY, Listing.from_entries({}))
 
 
@@ -39,7 +46,7 @@ def load_artifacts(articles: Sequence[int] = (), kinds: Sequence[ArtifactKind] =
 
 
 def make_snapshot(artifacts: Artifacts, scope: Scope) -> Snapshot:
-    """Unpack the artifacts for the engine, and add the candidate pool and the ranker's weights."""
+    """Unpack the artifacts for the engine, and add those that describe the whole site."""
     pool = _POOL.get(artifacts) or _EMPTY_POOL
     return Snapshot(
         pool,
@@ -47,8 +54,19 @@ def make_snapshot(artifacts: Artifacts, scope: Scope) -> Snapshot:
         _unpack(artifacts, ArtifactKind.COVISITATION, formats.read_covisitation),
         _unpack(artifacts, ArtifactKind.COSINE, formats.read_neighbours),
         _unpack(artifacts, ArtifactKind.TEXT, formats.read_neighbours),
-        _WEIGHTS.get(artifacts),
+        load_learned(artifacts),
+        load_feedback(artifacts),
     )
+
+
+def load_learned(artifacts: Artifacts) -> Learned:
+    """Return the weights and the half-life that the site has adopted."""
+    return _WEIGHTS.get(artifacts) or NOTHING_LEARNED
+
+
+def load_feedback(artifacts: Artifacts) -> Feedback:
+    """Return what has happened in the site's boxes."""
+    return _FEEDBACK.get(artifacts) or NO_FEEDBACK
 
 
 def load_metadata(candidates: list[Candidate], query: Query, page: Candidate) -> list[Candidate]:
@@ -169,3 +187,6 @@ class _CachedArtifact[T]:
 
 _POOL = _CachedArtifact(ArtifactKind.POOL, ArtifactKind.POOL_VERSION, formats.read_pool)
 _WEIGHTS = _CachedArtifact(ArtifactKind.WEIGHTS, ArtifactKind.WEIGHTS_VERSION, formats.read_weights)
+_FEEDBACK = _CachedArtifact(
+    ArtifactKind.FEEDBACK, ArtifactKind.FEEDBACK_VERSION, formats.read_feedback
+)

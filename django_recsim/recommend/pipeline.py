@@ -7,7 +7,7 @@ The stages are generators, so a box loads only a few more articles than it shows
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, count, islice
 
 from django import db
 from django.core.exceptions import ImproperlyConfigured, SynchronousOnlyOperation
@@ -66,9 +66,18 @@ def _get_candidates(query: Query, strategy: Strategy) -> Iterator[Candidate]:
     candidates = (
         each if isinstance(each, Candidate) else Candidate.from_article(each) for each in rows
     )
-    for candidate in reranking.boost(candidates, query):
+    for candidate in reranking.boost(_numbered(candidates), query):
         if strategy.reason and not candidate.reason:
             candidate.reason = strategy.reason
+        yield candidate
+
+
+def _numbered(candidates: Iterable[Candidate]) -> Iterator[Candidate]:
+    """Give each candidate its place, except those that come early with a reservation."""
+    places = count()
+    for candidate in candidates:
+        if not candidate.reservation:
+            candidate.place = next(places)
         yield candidate
 
 
@@ -88,7 +97,15 @@ def _start_from_cache(
     a fifth of an anonymous view of a much read article. Visibility and filters are never cached.
     """
     inputs = hash(tuple(query.artifacts.items())), query.rules, query.scope, *query.pins
-    key = inputs, query.strategy, query.placement, page.id, query.limit, query.exclude
+    key = (
+        inputs,
+        query.strategy,
+        query.placement,
+        page.id,
+        query.limit,
+        query.exclude,
+        query.exploration,
+    )
     if not (cached := _first_candidates.get(key)):
         first = list(islice(_unseen(ranked, set()), 2 * (query.limit + SPARE_ARTICLES)))
         cached = [page, *loading.load_metadata(first, query, page)]

@@ -11,6 +11,8 @@ from django.http import HttpRequest
 from django.utils import translation
 
 from django_recsim import clock, conf
+from django_recsim.engine import exploration
+from django_recsim.engine.exploration import Exploration
 from django_recsim.engine.ranking import History, PastRead, Snapshot
 from django_recsim.engine.scope import ArticleMetadata, Scope
 from django_recsim.extensions.recommending import get_strategy
@@ -66,6 +68,8 @@ class Query:
     exclude: tuple[int, ...] = ()
     max_age_days: float | None = None
     apply_rules: bool = True
+    #: Whether the box will report that it was seen and clicked. Only such a box explores.
+    is_reported: bool = False
 
     @property
     def reader_key(self) -> str | None:
@@ -93,6 +97,15 @@ class Query:
     @cached_property
     def snapshot(self) -> Snapshot:
         return loading.make_snapshot(self.artifacts, self.scope)
+
+    @cached_property
+    def exploration(self) -> Exploration | None:
+        """Return the box's random draws, or None if it would learn nothing from exploring."""
+        if not (self.is_reported and get_strategy(self.strategy).explores):
+            return None
+        feedback = loading.load_feedback(self.artifacts)
+        seed = self.article_id, self.reader_id, self.section
+        return exploration.plan(feedback, self.placement, self.limit, repr(seed), clock.now())
 
     @cached_property
     def rules(self) -> RuleSet:

@@ -2,10 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
+from math import inf
 
+from django_recsim.engine.blend.reservations import own_story_slots
+from django_recsim.engine.exploration import Exploration
 from django_recsim.engine.neighbours import Neighbours
 from django_recsim.engine.text.copies import are_copies
 from django_recsim.extensions import Candidate
+from django_recsim.extensions.recommending import Reservation
 from django_recsim.recommend.query import Query
 from django_recsim.recommend.results import Recommendation
 from django_recsim.recommend.rules import Names, names
@@ -23,12 +27,11 @@ def boost(candidates: Iterator[Candidate], query: Query) -> Iterator[Candidate]:
     if not (boosted := query.rules.boosted):
         return candidates
     head = list(islice(candidates, max(BOOSTABLE_CANDIDATES, BOOST_FACTOR * query.limit)))
-    # Half a place less puts it ahead of the candidate that was there.
-    places = {
-        each: place // BOOST_FACTOR - 0.5 if each.id in boosted else place
-        for place, each in enumerate(head)
-    }
-    return chain(sorted(head, key=places.__getitem__), candidates)
+    for each in head:
+        if each.id in boosted:
+            # Half a place less puts it ahead of the candidate that was there.
+            each.place, each.is_boosted = each.place // BOOST_FACTOR - 0.5, True
+    return chain(sorted(head, key=lambda each: (not each.reservation, each.place)), candidates)
 
 
 def rerank(
@@ -36,38 +39,61 @@ def rerank(
 ) -> list[Recommendation]:
     """Fill the slots in the candidates' order, and take no more of them than that needs.
 
-    The exploring candidate gets the last slot. What would give one story too many slots is used
-    only if nothing else is left, and what editors have buried comes after even that.
+    What would give one story too many slots is used only if nothing else is left, and what editors
+    have buried comes after even that. The box then shows its pins, and the rest by their places.
     """
     slots = _Slots(query, page)
     max_per_story = (query.limit + 1) // 2 if diversify else query.limit
-    considered: list[Candidate] = []
-    exploring: list[Candidate] = []
     same_story: list[Candidate] = []
     buried: list[Candidate] = []
-    for candidate in candidates:
-        considered.append(candidate)
+    for candidate in _in_turn(candidates, slots):
         if candidate.is_pinned:
             slots.add(candidate)
         elif _is_buried(candidate, query):
             candidate.score = 0.0
             buried.append(candidate)
-        elif candidate.is_exploring:
-            exploring.append(candidate)
         elif slots.count_same_story(candidate) >= max_per_story:
             same_story.append(candidate)
         else:
             slots.add(candidate)
-        if exploring and slots.free == 1:
-            slots.add(exploring.pop())
         if not slots.free:
             break
-    for candidate in [*exploring, *same_story, *buried]:
+    for candidate in [*same_story, *buried]:
         slots.add(candidate)
 
-    shown = [each for each in considered if each in slots.filled]
-    shown.sort(key=lambda each: (each in buried, each.is_exploring))
-    return _with_falling_scores([slots.filled[each] for each in shown])
+    shown = sorted(slots.filled, key=lambda each: (not each.is_pinned, each in buried, each.place))
+    if query.exploration:
+        _explore(shown, buried, query.exploration)
+    return _with_falling_scores(shown, slots.filled)
+
+
+def _in_turn(candidates: Iterable[Candidate], slots: _Slots) -> Iterator[Candidate]:
+    """Yield the candidates. A spare one for slots that are already taken waits for its place."""
+    waiting: list[Candidate] = []
+    for candidate in candidates:
+        if candidate.reservation == Reservation.OWN_STORY and slots.has_own_story():
+            waiting.append(candidate)
+            continue
+        while waiting and not candidate.reservation and waiting[0].place < candidate.place:
+            yield waiting.pop(0)
+        yield candidate
+    yield from waiting
+
+
+def _explore(shown: list[Candidate], buried: list[Candidate], exploration: Exploration) -> None:
+    """Move the entries as the exploration has drawn, and note each one's chance of its slot.
+
+    Entries that an editor's rule has placed stay where they are.
+    """
+    free = [
+        n
+        for n, each in enumerate(shown)
+        if not (each.is_pinned or each.is_boosted or each in buried)
+    ]
+    order, chance = exploration.arrange(len(free))
+    for slot, candidate in zip(free, [shown[free[n]] for n in order], strict=True):
+        shown[slot] = candidate
+        candidate.chance *= chance
 
 
 class _Slots:
@@ -90,6 +116,10 @@ class _Slots:
         if recommendation.is_presentable():
             self.filled[candidate] = recommendation
             self._stories.append(_story(candidate))
+
+    def has_own_story(self) -> bool:
+        """Return whether the page's own story has all the slots that are kept for it."""
+        return sum(each.is_own_story for each in self.filled) >= own_story_slots(self.query.limit)
 
     def count_same_story(self, candidate: Candidate) -> int:
         story = _story(candidate)
@@ -123,10 +153,16 @@ def _story(candidate: Candidate) -> set[int]:
     return {candidate.id, *Neighbours.unpack(candidate.text_neighbours).at_least(SAME_STORY)}
 
 
-def _with_falling_scores(recommendations: list[Recommendation]) -> list[Recommendation]:
-    """Raise the score of each entry that a rule has put above a better one."""
-    for place in reversed(range(len(recommendations) - 1)):
-        entry, below = recommendations[place : place + 2]
-        if entry.score < below.score:
-            recommendations[place] = entry._replace(score=below.score)
-    return recommendations
+def _with_falling_scores(
+    shown: list[Candidate], entries: dict[Candidate, Recommendation]
+) -> list[Recommendation]:
+    """Return the entries in the order shown. One that stands above a better one gets its score."""
+    recommendations, floor = [], -inf
+    for candidate in reversed(shown):
+        entry = entries[candidate]
+        if entry.score < floor:
+            entry = entry._replace(score=floor)
+        entry.chance, entry.is_own_story = candidate.chance, candidate.is_own_story
+        recommendations.append(entry)
+        floor = entry.score
+    return recommendations[::-1]

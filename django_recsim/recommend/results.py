@@ -36,6 +36,10 @@ class Recommendation(_Fields):
     The properties ask the article's source, so that one template serves any mix of models.
     """
 
+    # What a box view records about its entry. See `BoxView`.
+    chance = 1.0
+    is_own_story = False
+
     @classmethod
     def from_candidate(cls, candidate: Candidate) -> Self:
         return cls(candidate.article, candidate.score, _reason(candidate))
@@ -94,7 +98,7 @@ def _day(when: date, iso: str, language: str | None) -> Day:
 
 
 def _reason(candidate: Candidate) -> str:
-    if candidate.is_pinned:
+    if candidate.is_pinned or candidate.is_boosted:
         return _("Editor’s pick")
     if reason := str(candidate.reason):
         return reason

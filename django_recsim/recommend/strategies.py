@@ -2,17 +2,21 @@
 
 from collections.abc import Iterator
 from heapq import merge
+from itertools import chain
 
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from django_recsim import clock
 from django_recsim.engine import strategies
-from django_recsim.engine.blend.ranker import draw_new_article, rank_by_probability
+from django_recsim.engine.blend import reservations
+from django_recsim.engine.blend.ranker import rank_by_probability
 from django_recsim.engine.ranking import Ranking, Reason
+from django_recsim.engine.text.relatedness import OTHER_SITE, RELATED
 from django_recsim.extensions import Candidate, Strategy
+from django_recsim.extensions.recommending import Reservation
 from django_recsim.models import Article, ArtifactKind
-from django_recsim.recommend.loading import in_pages
+from django_recsim.recommend.loading import in_pages, load_metadata
 from django_recsim.recommend.query import Query
 from django_recsim.sources import ArticleSource, configured, hooks
 from django_recsim.sources.refs import Ref
@@ -27,33 +31,56 @@ _REASONS = {
 
 
 class Blend(Strategy):
-    """Scores by the probability of being read next, as learned on this site."""
+    """Scores by the probability of being read next, as learned from reads and clicks."""
 
     label = _("Blend")
     fill_with_latest = True
     diversify = True
+    explores = True
     is_cacheable = True
     artifact_kinds = (ArtifactKind.COVISITATION, ArtifactKind.TEXT)
 
     def get_candidates(self, query: Query) -> Iterator[Candidate]:
         ranking = rank_by_probability(query.snapshot, query.history)
-        new = query.snapshot.scoped_pool.new_articles
-        drawn = draw_new_article(ranking, new, query.history, query.limit, query.exclude)
-        for candidate in from_ranking(drawn):
-            candidate.is_exploring = candidate.id not in query.rules.boosted
+        own_story = reservations.own_story(query.snapshot, query.history)
+        for candidate in chain(self._reserve(query, ranking, own_story), from_ranking(ranking)):
+            candidate.is_own_story = candidate.id in own_story
             yield candidate
-        yield from from_ranking(ranking)
+
+    def _reserve(self, query: Query, ranking: Ranking, own_story: set[int]) -> list[Candidate]:
+        """Return the candidates that have a claim on a slot, with the strongest claim first."""
+        snapshot, history, limit = query.snapshot, query.history, query.limit
+        claimants = reservations.claimants(
+            snapshot, history, ranking, limit, own_story.difference(query.exclude)
+        )
+        reserved = [_reserved(ranking, each, Reservation.OWN_STORY) for each in claimants]
+        draw = reservations.draw_newcomer(snapshot, history, ranking, limit, query.exclude)
+        if not draw and query.exploration and query.exploration.is_on:
+            draw = reservations.draw_runner_up(ranking, limit, query.exploration.article_draw)
+        if draw:
+            exploring = _reserved(ranking, draw.article, Reservation.EXPLORING)
+            exploring.chance = draw.chance
+            reserved.insert(1, exploring)
+        return reserved
 
 
 class Similar(Strategy):
-    """Scores by text similarity to the article, or to the reader's history."""
+    """Proposes what is on the same story as the article, or as one in the reader's history."""
 
     label = _("Similar")
     needs_article = True
     artifact_kinds = (ArtifactKind.TEXT,)
 
     def get_candidates(self, query: Query) -> Iterator[Candidate]:
-        return from_ranking(strategies.similar(query.snapshot, query.history))
+        site = ""
+        if query.article is not None and query.sites:
+            site = hooks.metadata(configured.source_of(query.article), query.article).site
+        if not site or site in query.sites:
+            return from_ranking(strategies.similar(query.snapshot, query.history))
+        # The box is for another site, whose articles have lower scores for the same evidence.
+        ranking = strategies.similar(query.snapshot, query.history, RELATED * OTHER_SITE)
+        found = load_metadata(list(from_ranking(ranking)), query, Candidate(0))
+        return (each for each in found if each.metadata.site or each.score >= RELATED)
 
 
 class AlsoRead(Strategy):
@@ -90,6 +117,15 @@ def from_ranking(ranking: Ranking) -> Iterator[Candidate]:
     """Yield a candidate for each entry of a ranking from the engine."""
     for article, score, reason in zip(*(each.tolist() for each in ranking), strict=True):
         yield Candidate(article, score, _REASONS.get(reason, ""))
+
+
+def _reserved(ranking: Ranking, article: int, reservation: Reservation) -> Candidate:
+    """Return an article's candidate with its place. One that was not ranked comes last."""
+    places = (ranking.articles == article).nonzero()[0]
+    candidate = next(from_ranking(ranking.at(places)), Candidate(article))
+    candidate.place = int(places[0]) if len(places) else len(ranking.articles)
+    candidate.reservation = reservation
+    return candidate
 
 
 def latest_in_catalogue(query: Query) -> Iterator[Candidate]:

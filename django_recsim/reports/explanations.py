@@ -10,7 +10,9 @@ from django.utils.formats import number_format
 from django.utils.translation import gettext as _
 
 from django_recsim.engine import trends
+from django_recsim.engine.arrays import ints
 from django_recsim.engine.blend.candidates import find_candidates
+from django_recsim.engine.feedback import LONG, PRIOR_CLICKS
 from django_recsim.engine.neighbours import Neighbours
 from django_recsim.engine.ranking import History, Reason, Snapshot
 from django_recsim.engine.reads import MIN_READERS
@@ -79,9 +81,14 @@ def _signals(snapshot: Snapshot, article: int, entry: int) -> Iterator[str]:
         if readers >= MIN_READERS:
             count = number_format(readers, force_grouping=True)
             yield _("Readers who lately read both: %s") % count
-    read_rate = float(snapshot.pool.read_rate[snapshot.pool.articles == entry].sum())
+    _order, rates = snapshot.pool.trending(snapshot.learned.trending_half_life)
+    read_rate = float(rates[snapshot.pool.articles == entry].sum())
     if read_rate >= MIN_READ_RATE:
         yield _("Reads an hour: %s") % number_format(round(read_rate, 1), 1, force_grouping=True)
+    lifts = snapshot.feedback.lifts(article, ints([entry]))
+    if lifts.expected[LONG, 0] >= PRIOR_CLICKS:
+        lift = number_format(round(float(lifts.total[0]), 1), 1)
+        yield _("Finished reads from boxes: %s times the usual") % lift
 
 
 def _rules(rule_set: RuleSet, article: Model, id_: int) -> Iterator[str]:

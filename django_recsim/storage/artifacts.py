@@ -31,6 +31,8 @@ class ArtifactKind(IntegerChoices):
     WEIGHTS_VERSION = 11
     RULES_VERSION = 12
     MAP = 13
+    FEEDBACK = 16
+    FEEDBACK_VERSION = 17
 
     # Never use 14: during an upgrade, an earlier release still reads it as a ready-made box.
 
@@ -75,6 +77,8 @@ STORED_MODELS = {
 JOB_BY_KIND = {kind: job for job, model in STORED_MODELS.items() for kind in model.kinds}
 # This artifact is random bytes with no format, and ignoring it would lift every ban.
 JOB_BY_KIND[ArtifactKind.RULES_VERSION] = "rules"
+# The rollups job changes these in place. They are no model of its own, as it can't rebuild them.
+JOB_BY_KIND |= dict.fromkeys([ArtifactKind.FEEDBACK, ArtifactKind.FEEDBACK_VERSION], "feedback")
 
 READERS: dict[ArtifactKind, Callable[[bytes], object]] = {
     ArtifactKind.COSINE: formats.read_neighbours,

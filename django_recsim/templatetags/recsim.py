@@ -5,6 +5,7 @@ With DEBUG on, a failure in one raises. Otherwise it is logged, and the page goe
 
 from collections.abc import Callable
 from contextlib import nullcontext
+from dataclasses import replace
 from inspect import signature
 from typing import Any
 
@@ -57,6 +58,7 @@ def read_next(
             article = None  # It was never saved.
         with timeouts.reading():
             query = make_query(article or None, request, **options)
+            query = replace(query, is_reported=not is_preview)
             try:
                 items = recommend(query)
             except SynchronousOnlyOperation:

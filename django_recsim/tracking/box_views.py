@@ -1,5 +1,7 @@
 """Records which boxes were seen and clicked."""
 
+import numpy as np
+
 from django_recsim import clock
 from django_recsim.engine.arrays import ints
 from django_recsim.models import BoxView, Depth, Read
@@ -30,6 +32,8 @@ def record(visitor: Visitor, view_id: int | None, box: BoxToken, clicked: int) -
             "counted": 0,
             "pending": 1,
             "contributor": visitor.contributor(),
+            "chances": np.array(box.chances, "<f4").tobytes() if box.chances else None,
+            "own_story": box.own_story,
         }
         # A box may be swapped after its first report. Its figures go by that first one.
         later: upserts.Merges = {

@@ -42,6 +42,7 @@ def swap_box(
             article=article,
             article_id=ref.id if ref else None,
             reader=reader,
+            is_reported=True,
             sites=tuple(box.options["sites"]),
             exclude=tuple(filter(None, [*box.options["exclude"], came_from])),
         )
@@ -55,7 +56,8 @@ def swap_box(
             html = render_box(box.template, replace(query, article=visible_article), items)
     if arm:
         return Swap(html, token._replace(experiment=arm.experiment, bucket=arm.bucket))
-    return Swap(html, None if html is None else token)
+    is_the_same = html is None and token.chances == list(box.chances)
+    return Swap(html, None if is_the_same else token)
 
 
 def _load_hidden(ref: Ref | None) -> Model | None:

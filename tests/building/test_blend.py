@@ -7,6 +7,7 @@ from django.test import RequestFactory
 from django_recsim import clock
 from django_recsim.engine import packing
 from django_recsim.engine.blend import features, learning
+from django_recsim.engine.blend.weights import Surface
 from django_recsim.models import Artifact, ArtifactKind
 from django_recsim.shortcuts import record_read
 from tests.newsroom import ago, boxed, build, publish, run, simulated_log
@@ -96,4 +97,4 @@ def test_the_documented_feature_is_fitted_and_removing_it_makes_the_job_due(monk
         assert own_section_in_a_box_with_no_other_evidence() == 5
         assert "blend:" not in run("recsim_build", "--due")
     assert "beat the defaults" in run("recsim_build", "--due")
-    assert list(stored_weights()["features"]) == features.feature_names()
+    assert list(stored_weights()["features"]) == features.feature_names(Surface.ARTICLE)

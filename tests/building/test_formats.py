@@ -106,4 +106,5 @@ def test_models_of_another_format_are_never_read_and_are_built_again(stories):
 
 def test_every_kind_of_row_has_a_format():
     versioned = [kind for model in STORED_MODELS.values() for kind in model.kinds]
-    assert sorted([*versioned, ArtifactKind.RULES_VERSION]) == sorted(ArtifactKind)
+    in_place = ArtifactKind.RULES_VERSION, ArtifactKind.FEEDBACK, ArtifactKind.FEEDBACK_VERSION
+    assert sorted([*versioned, *in_place]) == sorted(ArtifactKind)

@@ -89,7 +89,8 @@ def test_each_readers_best_articles_are_exact_and_ties_go_to_the_first(
         patch.setattr(strength, "PAIRS_PER_BLOCK", pairs)
         patch.setattr(strength, "FIRST_BLOCK_ENDS", (2, 20))
         strengths = strength.Strengths(reads, ints(members), focused=focused)
-        best, values = strengths.best_articles(ints(offered), count, barred, factors)
+        best, sums = strengths.best_sums(ints(offered), count, barred, factors)
+        values = strengths.with_activity(sums)
 
     for row, member in enumerate(members):
         history = [article for reader, article in log if reader == member]
@@ -237,7 +238,7 @@ def test_few_examples_move_the_weights_less_than_many():
     features[:, 0, 0] += 1  # The article that was read tends to have more of the first feature.
     examples = learning.Examples(features, np.zeros((3000, 10), np.float32))
     few, many = (
-        learning.fit(examples[:count], lambda: None).correction(features.reshape(-1, 4)).std()
+        learning.fit(examples[:count], 64, lambda: None).correction(features.reshape(-1, 4)).std()
         for count in (10, 3000)
     )
     assert few < many / 2

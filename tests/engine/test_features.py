@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from django_recsim.engine import formats, packing
-from django_recsim.engine.blend import features
+from django_recsim.engine.blend import candidates, features, targets
 from django_recsim.engine.blend.candidates import find_candidates
 from django_recsim.engine.blend.features import Feature, compute_features, feature_names
 from django_recsim.engine.blend.ranker import rank_by_probability
+from django_recsim.engine.blend.weights import TARGETS, Surface
 from django_recsim.engine.neighbours import Neighbours
 from django_recsim.engine.pool import CandidatePool, Listing
 from django_recsim.engine.ranking import History, PastRead, Snapshot
@@ -43,23 +44,24 @@ def unnamed_weights(width):
 
 
 def scores(snapshot, stored, history):
-    weights = formats.read_weights(stored)
-    ranking = rank_by_probability(snapshot._replace(weights=weights), history)
+    ranking = rank_by_probability(snapshot._replace(learned=formats.read_weights(stored)), history)
     return dict(zip(ranking.articles.tolist(), ranking.scores.tolist(), strict=True))
 
 
-def test_no_two_features_have_the_same_name():
-    assert len(set(feature_names())) == len(feature_names())
+@pytest.mark.parametrize("target", TARGETS)
+def test_no_two_features_have_the_same_name(target):
+    assert len(set(targets.feature_names(target))) == len(targets.feature_names(target))
 
 
-def test_each_name_has_a_column_of_finite_values(snapshot):
-    candidates = find_candidates(snapshot, PERSONAL)
-    values = compute_features(candidates, PERSONAL)
-    assert values.shape == (len(candidates.articles), len(feature_names()))
-    is_finite = dict(zip(feature_names(), np.isfinite(values).all(axis=0), strict=True))
+@pytest.mark.parametrize("history", [PERSONAL, History(None, PERSONAL.earlier)])
+def test_each_name_has_a_column_of_finite_values(snapshot, history):
+    found, names = find_candidates(snapshot, history), feature_names(history.surface)
+    values = compute_features(found, history)
+    assert values.shape == (len(found.articles), len(names))
+    is_finite = dict(zip(names, np.isfinite(values).all(axis=0), strict=True))
     assert [name for name in is_finite if not is_finite[name]] == []
-    same_section = values[:, feature_names().index("same_section")]
-    assert list(same_section) == list(candidates.articles % 2)
+    if history.surface == Surface.ARTICLE:
+        assert list(values[:, names.index("same_section")]) == list(found.articles % 2)
 
 
 @pytest.mark.parametrize(
@@ -69,7 +71,10 @@ def test_each_name_has_a_column_of_finite_values(snapshot):
         (PERSONAL, {5: 0.347253, 6: 0.114135, 7: 0.106883, 10: 0.0968599}),
     ],
 )
-def test_weights_of_the_first_release_give_the_scores_that_it_gave(snapshot, history, expected):
+def test_weights_of_the_first_release_give_the_scores_that_it_gave(
+    snapshot, monkeypatch, history, expected
+):
+    monkeypatch.setattr(candidates, "NEWNESS_SMOOTHING", 1)  # As in its default scores.
     found = scores(snapshot, unnamed_weights(120), history)
     assert {article: found[article] for article in expected} == pytest.approx(expected, rel=1e-5)
 
@@ -77,7 +82,7 @@ def test_weights_of_the_first_release_give_the_scores_that_it_gave(snapshot, his
 @pytest.mark.parametrize("history", [ANONYMOUS, PERSONAL])
 def test_adding_and_reordering_features_changes_no_score(snapshot, monkeypatch, history):
     unnamed = unnamed_weights(120)
-    named = formats.read_weights(unnamed).pack(feature_names())
+    named = formats.read_weights(unnamed).pack(targets.feature_names)
     expected = pytest.approx(scores(snapshot, unnamed, history), rel=1e-5)
     added = Feature("added", lambda x: x.log_age)
     monkeypatch.setattr(features, "FEATURES", [added, *reversed(features.FEATURES)])
@@ -86,7 +91,7 @@ def test_adding_and_reordering_features_changes_no_score(snapshot, monkeypatch, 
 
 
 def test_weights_that_need_a_feature_that_is_gone_are_refused(monkeypatch):
-    stored = formats.read_weights(unnamed_weights(120)).pack(feature_names())
+    stored = formats.read_weights(unnamed_weights(120)).pack(targets.feature_names)
     monkeypatch.setattr(features, "FEATURES", features.FEATURES[1:])
     with pytest.raises(formats.FormatError, match="default_score"):
         formats.read_weights(stored)

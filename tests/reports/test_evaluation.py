@@ -1,5 +1,4 @@
 import json
-import re
 
 import pytest
 from django.core.management import CommandError
@@ -7,7 +6,7 @@ from django.db import transaction
 from django.forms import model_to_dict
 
 from django_recsim import clock
-from django_recsim.engine.blend.features import feature_names
+from django_recsim.engine.blend.targets import feature_names
 from django_recsim.engine.replay import scoring, training
 from django_recsim.models import Artifact, ArtifactKind, Read
 from django_recsim.shortcuts import record_read
@@ -16,20 +15,18 @@ from django_recsim.storage import sql
 from django_recsim.storage.statements import published_generation
 from django_recsim.tasks import update
 from tests.host.models import Story
-from tests.newsroom import boxed, build, prose, publish, run, simulated_log, write_log
+from tests.newsroom import boxed, build, prose, publish, run, scores_in, simulated_log, write_log
 
 START = 1_999_999_800  # A tick.
 
 
 @pytest.fixture
 def evaluate(tmp_path):
-    def evaluate(rows=None, *options):
+    def evaluate(rows=None, *options, surface="Next read"):
         log = [write_log(tmp_path / "log.csv", rows)] if rows is not None else []
         printed = run("recsim_evaluate", *log, "--lists", tmp_path / "lists.jsonl", *options)
-        table = re.findall(r"^(\D+?) +(\d\.\d+) +(\d\.\d+) +(\d\.\d+)", printed, re.MULTILINE)
         lines = (tmp_path / "lists.jsonl").read_text().splitlines()
-        scores = {name: tuple(map(float, figures)) for name, *figures in table}
-        return scores, [json.loads(line) for line in lines]
+        return scores_in(printed, surface), [json.loads(line) for line in lines]
 
     return evaluate
 
@@ -53,6 +50,7 @@ def test_a_log_is_scored_by_the_protocol_with_no_database(evaluate):
         "blend",
         "blend, no reader history",
         "blend, default weights",
+        "trending",
         "all-history cosine",
         "windowed cosine",
         "popularity",
@@ -122,7 +120,7 @@ def test_a_replayed_list_is_what_recommend_returns_in_the_same_state(
     monkeypatch.setattr(scoring, "train", lambda *a: fitted.append(training.train(*a)) or fitted[0])
     named = [(key_id(who), Ref.from_article(stories[number]), at) for who, number, at in rows]
     _, lists = evaluate(named if kind == "file" else None, "--queries", 12)
-    weights = [(0, fitted[0][0].pack(feature_names()))]
+    weights = [(0, fitted[0][0].pack(feature_names))]
     Artifact.objects.write(published_generation("blend"), ArtifactKind.WEIGHTS, weights)
     Artifact.objects.write(
         published_generation("blend"), ArtifactKind.WEIGHTS_VERSION, [(0, kind.encode())]

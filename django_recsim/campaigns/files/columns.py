@@ -46,6 +46,9 @@ class Columns:
             field for field, hook in _OPTIONAL_FIELDS.items() if not any_source_has(hook)
         )
         self._matched_by_text = set(campaign.report["text_articles"])
+        self._why_with_no_strength = (
+            "trending" if campaign.report.get("is_newsletter") else "chosen"
+        )
         cells = [
             self._article_cells(position, article) if article else {}
             for position, article in enumerate(articles)
@@ -127,7 +130,7 @@ class Columns:
         if field == "why":
             strength = np.where(positions == EMPTY, np.nan, batch.strength[:, slot])
             cells[strength == FILLER] = self._format.format_value("trending")
-            cells[strength == 0] = self._format.format_value("chosen")
+            cells[strength == 0] = self._format.format_value(self._why_with_no_strength)
         if field == "url" and self._options.link_tokens:
             make_token = link_tokens.writer(self._campaign.pk)
             rows = zip(cells, batch.reader.tolist(), positions.tolist(), strict=True)

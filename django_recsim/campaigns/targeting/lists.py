@@ -13,8 +13,10 @@ from django_recsim.campaigns.reports import ListReport, Step
 from django_recsim.campaigns.targeting import cutoff, fillers
 from django_recsim.campaigns.targeting.scoring import Scores
 from django_recsim.engine.arrays import EMPTY, Floats, Ints, is_in
+from django_recsim.engine.blend.weights import Surface, Target
 from django_recsim.models import Campaign
 from django_recsim.models.lines import FILLER, Lines
+from django_recsim.recommend.loading import load_artifacts, load_learned
 
 MAX_SLOTS = 20_000_000
 # Spare slots move up when an article is read, sent or withdrawn before the download.
@@ -89,11 +91,16 @@ def _single_list(scores: Scores, progress: Progress) -> _List:
     width = options.slots + SPARES
     _check_size(len(scores.eligible) * width)
     excluded = scores.excluded[:, : candidates.size]
-    article, strength = scores.strengths.best_articles(
-        scores.ids[: candidates.size], width, excluded, scores.popularity, progress
-    )
+    if scores.newsletter:
+        weights = load_learned(load_artifacts()).weights.get(Target(Surface.NEWSLETTER))
+        article, strength, highest = scores.newsletter.pick(width, excluded, weights, progress)
+    else:
+        ids = scores.ids[: candidates.size]
+        article, sums = scores.strengths.best_sums(ids, width, excluded, progress=progress)
+        strength = scores.strengths.with_activity(sums)
+        highest = strength[:, 0]
     all_excluded = np.diff(excluded.indptr) == candidates.size
-    rows, report = cutoff.top_readers(scores, strength[:, 0], all_excluded)
+    rows, report = cutoff.top_readers(scores, highest, all_excluded)
 
     if options.kind == Kind.STRONGEST:
         article = article[rows]

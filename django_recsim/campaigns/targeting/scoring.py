@@ -17,9 +17,11 @@ from django_recsim.campaigns.targeting.candidates import get_candidates
 from django_recsim.engine.arrays import Ints, ints, is_in
 from django_recsim.engine.cosine import binary_matrix
 from django_recsim.engine.influence import are_independent
+from django_recsim.engine.newsletters import Newsletter
 from django_recsim.engine.reads import MIN_READERS, Reads
-from django_recsim.engine.strength import Strengths, decayed_popularity
-from django_recsim.models import Campaign, PartKind, Read
+from django_recsim.engine.strength import Strengths
+from django_recsim.models import Article, Campaign, PartKind, Read
+from django_recsim.storage import sql
 
 TITLES_SHOWN = 10
 
@@ -71,10 +73,11 @@ class Scores:
         reads = reads.where(reads.at >= now - conf.window_seconds())
         focused = options.strength == Strength.FOCUSED
         self.strengths = Strengths(reads, self.members.reader[passes], focused=focused)
-        self.popularity = None
+        self.newsletter = None
         # Articles that nobody chose have yet to show that they are worth a newsletter's slot.
         if focused and chosen is None and options.kind == Kind.PERSONAL:
-            self.popularity = decayed_popularity(reads, self.ids[: candidates.size], now)
+            self.newsletter = self._make_newsletter(reads, now)
+            self.report.is_newsletter = True
         del reads
         if focused:
             self._fall_back_on_text(lease, progress)
@@ -94,6 +97,16 @@ class Scores:
         if self.options.strength == Strength.FOCUSED:  # The plain cosine is exact.
             usable &= are_independent(reader, network_key)
         return Reads.unweighted(reader, article, last_at).where(usable), known
+
+    def _make_newsletter(self, reads: Reads, now: int) -> Newsletter:
+        size, readers = self.candidates.size, self.members.reader[self.eligible]
+        articles = self.candidates.articles[:size]
+        published = ints(each.published for each in articles)
+        if not published.all():  # An undated article's age counts from the update that found it.
+            found = dict(sql.rows_by_id(Article, ["published"], self.ids[:size].tolist()))
+            published = ints(each.published or found.get(each.ref.id, now) for each in articles)
+        metadata = [each.metadata for each in articles]
+        return Newsletter(reads, readers, self.strengths, self.ids[:size], published, metadata, now)
 
     def _fall_back_on_text(self, lease: Lease, progress: Progress) -> None:
         """Use text similarity for each candidate that has too few readers for a cosine."""

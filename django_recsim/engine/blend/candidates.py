@@ -6,28 +6,39 @@ articles as count / (total + smoothing), so evidence with little behind it says 
 An *anchor* is an article of the history: first the one on the page, then the earlier reads.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from django_recsim.engine import trends
-from django_recsim.engine.arrays import Floats, Ints, factorize, ints, run_starts, top
+from django_recsim.engine.arrays import Flags, Floats, Ints, factorize, ints, run_starts, top
+from django_recsim.engine.blend.clicks import READ_POWER
+from django_recsim.engine.decay import backed_off_shares, halved
+from django_recsim.engine.feedback import Lifts
 from django_recsim.engine.neighbours import stack
 from django_recsim.engine.pool import ArticleStats
 from django_recsim.engine.ranking import History, Reason, Snapshot
 from django_recsim.engine.reads import MIN_READERS
-from django_recsim.engine.trends import HOUR, READERS
+from django_recsim.engine.text.relatedness import RELATED
+from django_recsim.engine.trends import ALL, HOUR, READERS, VISIT
 
 # The weights sum to 1. Half is for co-visitation, which is the most direct evidence, a quarter for
 # the text, and a quarter for what is popular or new.
 COVISITATION_WEIGHTS = np.array([each.weight for each in trends.COVISITATION_COLUMNS], np.float32)
 POPULARITY_WEIGHTS = np.array([each.weight for each in trends.POPULARITY_COLUMNS], np.float32)
+# With no article, popularity alone has up to this weight.
+POPULARITY_WEIGHT_ALONE = 0.5
 TEXT_WEIGHT, TEXT_SMOOTHING = 0.25, 0.05
-NEWNESS_WEIGHT, NEWNESS_SMOOTHING = 0.07, 1
 READS_SMOOTHING = 20
+# Being new is evidence as one read is, so a site's only new article does not lead every box.
+NEWNESS_WEIGHT, NEWNESS_SMOOTHING = 0.07, READS_SMOOTHING
 NEWNESS_HALF_LIFE = 24 * HOUR
 # Beside the article on the page, all of the reader's earlier reads together weigh this much.
 HISTORY_WEIGHT = 0.4
+# With no article they stand in for it. But a new visit starts with what is in the news, so on a
+# site with enough reads to tell what that is, they fade to this share once the visit is over.
+PAST_VISIT_SHARE = 0.1
 MIN_SCORE = 1e-6
 # Only so many anchors bring their co-visitation, because those rows are long.
 COVISITED_HISTORY = 20
@@ -40,7 +51,7 @@ _REASON_FACTORS = np.array([[0.25 if reason == Reason.OTHER else 1] for reason i
 
 
 class Candidates(NamedTuple):
-    """A box's candidates, best default score first. Each array's last axis is the candidate."""
+    """A box's candidates, roughly best first. Each array's last axis is the candidate."""
 
     at: int
     articles: Ints
@@ -51,6 +62,7 @@ class Candidates(NamedTuple):
     text: Floats  # Text similarity, by anchor and candidate
     score: Floats
     evidence: Floats  # The parts of `score`, with a row for each `Reason`
+    lifts: Lifts | None  # None on a site that has no box views
 
     @property
     def reasons(self) -> Ints:
@@ -58,30 +70,32 @@ class Candidates(NamedTuple):
         return np.asarray((self.evidence * _REASON_FACTORS).argmax(axis=0))
 
 
-def find_candidates(snapshot: Snapshot, history: History) -> Candidates:
-    """Return the articles with the best default scores, among those allowed and not yet read."""
-    pool, anchors, weights = snapshot.pool, history.articles, history.weights
-    if history.current is not None:
-        weights = np.array([1, *(HISTORY_WEIGHT * each for each in weights.tolist())], np.float32)
+def find_candidates(snapshot: Snapshot, history: History, also: Sequence[int] = ()) -> Candidates:
+    """Return the articles with the best default scores, among those allowed and not yet read.
+
+    The articles in `also` are candidates whatever their scores.
+    """
+    pool, feedback, anchors = snapshot.pool, snapshot.feedback, history.articles
 
     # Give a number to every article that has any evidence.
     pairs = trends.stack(snapshot.covisitation, anchors[:COVISITED_HISTORY], pool.at)
     text_source, text_target, similarity = stack(snapshot.text, anchors)
     targets = np.concatenate([pairs.target, text_target])
-    others = np.concatenate([ints(anchors), snapshot.scoped_pool.top_articles])
-    articles, numbers = factorize(np.concatenate([targets, others]))
+    others = [ints([*anchors, *also]), snapshot.scoped_pool.top_articles, feedback.best_articles]
+    articles, numbers = factorize(np.concatenate([targets, *others]))
     paired, similar = numbers[: len(pairs.target)], numbers[len(pairs.target) : len(targets)]
     positions = pool.positions(articles)
     stats = pool.stats.take(positions)
 
-    # Add up each article's evidence by reason. A pair with too few readers goes to OTHER, or 0.
+    # Add up each article's evidence by reason. What is too weak to cite goes to OTHER, or 0.
     is_earlier = ints([anchor != history.current for anchor in anchors])
     pair_reasons = _PAIR_REASONS[is_earlier][pairs.source]
     pair_reasons *= pairs.counts[:, READERS] >= MIN_READERS
-    reasons = np.concatenate([pair_reasons, _TEXT_REASONS[is_earlier][text_source]])
-    totals = _totals(pairs)
+    text_reasons = _TEXT_REASONS[is_earlier][text_source] * (similarity >= RELATED)
+    reasons = np.concatenate([pair_reasons, text_reasons])
+    totals, weights = _totals(pairs), _anchor_weights(history, _traffic(stats), pool.at)
     parts = [_pair_scores(pairs, totals, weights), _text_scores(text_source, similarity, weights)]
-    evidence = _evidence_from_pool(stats, pool.at)
+    evidence = _evidence_from_pool(stats, pool.is_popular[positions], history, pool.at)
     cells = reasons * len(articles) + numbers[: len(targets)]
     evidence += np.bincount(cells, np.concatenate(parts), evidence.size).reshape(evidence.shape)
     score = evidence.sum(axis=0) + MIN_SCORE
@@ -89,9 +103,15 @@ def find_candidates(snapshot: Snapshot, history: History) -> Candidates:
     # Keep the best, and of equal ones the newest.
     allowed = snapshot.scoped_pool.allowed
     usable = score > 0 if allowed is None else allowed[positions]
-    anchor_numbers = numbers[len(targets) :][: len(anchors)]
+    anchor_numbers, also_numbers, _ = np.split(
+        numbers[len(targets) :], [len(anchors), len(anchors) + len(also)]
+    )
     usable[anchor_numbers[history.was_read]] = False
-    best = top(score * usable, MAX_CANDIDATES, -stats.published)
+    lifts = feedback.lifts(history.current, articles) if feedback else None
+    merit = score * usable * (lifts.total ** (1 / READ_POWER) if lifts else 1)
+    best = top(merit, MAX_CANDIDATES, -stats.published)
+    if len(also):
+        best = np.append(best, np.setdiff1d(also_numbers, best))
     rank = np.full(len(articles), -1)
     rank[best] = np.arange(len(best))
     counts = _to_table(pairs.counts, pairs.source, rank[paired], len(totals), len(best))
@@ -106,7 +126,23 @@ def find_candidates(snapshot: Snapshot, history: History) -> Candidates:
         _to_table(similarity, text_source, rank[similar], len(anchors), len(best)),
         score[best],
         evidence.take(best, axis=1),
+        lifts and lifts.take(best),
     )
+
+
+def _anchor_weights(history: History, traffic: float, now: int) -> Floats:
+    """Return how much the evidence from each anchor counts."""
+    if history.current is not None:
+        return np.array([1, *(HISTORY_WEIGHT * history.weights).tolist()], np.float32)
+    away = now - ints([read.at for read in history.earlier[:1]])
+    share = np.maximum(halved(away / VISIT), 1 - (1 - PAST_VISIT_SHARE) * traffic)
+    return np.asarray(history.weights * share, np.float32)
+
+
+def _traffic(stats: ArticleStats) -> float:
+    """Return how well the reads tell what is popular, from 0 for none to 1 for many."""
+    reads = float(stats.popularity[ALL][-1].sum())
+    return reads / (reads + READS_SMOOTHING)
 
 
 def _to_table(values: Floats, anchor: Ints, rank: Ints, anchors: int, candidates: int) -> Floats:
@@ -143,12 +179,18 @@ def _text_scores(anchor: Ints, similarity: Floats, weights: Floats) -> Floats:
     return cubes * (TEXT_WEIGHT * weights / (totals + TEXT_SMOOTHING))[anchor]
 
 
-def _evidence_from_pool(stats: ArticleStats, now: int) -> Floats:
+def _evidence_from_pool(
+    stats: ArticleStats, is_popular: Flags, history: History, now: int
+) -> Floats:
     """Return the scores for popularity and newness, by reason and article."""
-    factors = POPULARITY_WEIGHTS / (stats.popularity.sum(axis=1) + READS_SMOOTHING)
-    popularity = factors @ stats.popularity
-    citable = popularity * (stats.popularity[READERS] >= MIN_READERS)
-    newness = trends.halved((now - stats.published) / NEWNESS_HALF_LIFE)
+    if history.current is None:
+        shares = backed_off_shares(stats.popularity[ALL], READS_SMOOTHING)
+        popularity = POPULARITY_WEIGHT_ALONE * _traffic(stats) * shares
+    else:
+        factors = POPULARITY_WEIGHTS / (stats.popularity.sum(axis=1) + READS_SMOOTHING)
+        popularity = factors @ stats.popularity
+    citable = popularity * is_popular
+    newness = halved((now - stats.published) / NEWNESS_HALF_LIFE)
     newness *= NEWNESS_WEIGHT / (newness.sum() + NEWNESS_SMOOTHING)
     evidence = np.zeros((len(Reason), len(newness)))
     evidence[Reason.POPULAR] = citable

@@ -1,131 +1,188 @@
-"""Scores the blend and the baselines on the last quarter of a timeline. See docs/evaluation.md."""
+"""Scores each surface and its baselines on the last quarter of a timeline's reads.
 
-from collections import defaultdict
-from collections.abc import Callable
+See docs/evaluation.md for the protocols.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
-from django_recsim.engine.arrays import Ints, ints, top
-from django_recsim.engine.blend.ranker import draw_new_article, rank_by_probability
-from django_recsim.engine.ranking import History, Ranking, Snapshot
-from django_recsim.engine.replay import baselines
-from django_recsim.engine.replay.baselines import PLACES, POPULARITY
+from django_recsim.engine import strategies
+from django_recsim.engine.arrays import EMPTY, Ints, ints, top
+from django_recsim.engine.blend.ranker import rank_by_probability
+from django_recsim.engine.blend.weights import NOTHING_LEARNED, Learned, Surface, Target
+from django_recsim.engine.ranking import History, Snapshot
+from django_recsim.engine.replay import baselines, mailings
+from django_recsim.engine.replay.baselines import PLACES, POPULARITY, Lists, Method
+from django_recsim.engine.replay.player import Player
+from django_recsim.engine.replay.tables import (
+    BLEND,
+    FITTED_SHARE,
+    NO_HISTORY,
+    UNFITTED,
+    Report,
+    Table,
+    at_best_settings,
+)
 from django_recsim.engine.replay.timeline import DAY, Timeline
 from django_recsim.engine.replay.training import train
 
-FITTED_SHARE = 0.75
-BLEND, NO_HISTORY, UNFITTED = "blend", "blend, no reader history", "blend, default weights"
+TRENDING = "trending"
 
-#: Turns a ranking into a box: given the article on the page, and those that the reader has read.
-type MakeBox = Callable[[Ranking, int, set[int]], list[int]]
-
-
-class Score(NamedTuple):
-    """How one method did at one setting."""
-
-    method: str
-    setting: str
-    hit_rate: float
-    reciprocal_rank: float
-    coverage: float
+#: Returns the blend's box of PLACES articles, without those that the reader has read.
+type MakeBox = Callable[[Snapshot, History, set[int]], list[int]]
 
 
 class Results(NamedTuple):
-    """A replay's results. `lists` are the blend's, one for each of `queries`."""
+    """A replay's tables, and the blend's list for each of the next reads in `queries`."""
 
-    available: int
+    tables: list[Table]
     queries: Ints
     lists: list[list[int]]
-    scores: list[Score]
 
 
-def first_unread(ranking: Ranking, current: int, read: set[int]) -> list[int]:
+def best_unread(snapshot: Snapshot, history: History, read: set[int]) -> list[int]:
     """Return the best unread articles. With no text and none hidden, that is the whole box."""
-    return baselines.first_unread(ranking.articles, read)
+    return baselines.first_unread(rank_by_probability(snapshot, history).articles, read)
 
 
-def evaluate(
-    timeline: Timeline, limit: int, make_box: MakeBox, report: Callable[[str], None]
-) -> Results:
-    """Fit the blend on the earlier reads, and score every method on up to `limit` later ones."""
-    scored = timeline.queries >= int(FITTED_SHARE * len(timeline.reads))
-    if not scored.any():
+def evaluate(timeline: Timeline, limit: int, make_box: MakeBox, report: Report) -> Results:
+    """Fit on the earlier reads, and score every method on up to `limit` queries of a surface."""
+    cut = int(FITTED_SHARE * len(timeline.reads))
+    available = [each[each >= cut] for each in timeline.queries[:2]]
+    next_reads, first_reads = (
+        np.sort(np.random.default_rng(0).permutation(each)[:limit]) for each in available
+    )
+    if not len(next_reads) and not len(first_reads):
         raise ValueError(
-            "There is nothing to score: no read in the last quarter comes 1 second to 30 minutes "
-            "after the same reader's previous one."
+            "There is nothing to score: no read in the last quarter comes after another by the "
+            "same reader."
         )
-    queries = np.sort(np.random.default_rng(0).permutation(timeline.queries[scored])[:limit])
-    lists: dict[tuple[str, str], list[list[int]]] = defaultdict(list)
     # The exact cosines are a third of the work. scipy releases the GIL, so a thread saves that.
     executor = ThreadPoolExecutor(1)
     try:
-        cosines = executor.map(baselines.CosineBaselines(timeline).lists, queries.tolist())
-        report("Fitting the blend on the first 75% of reads")
-        weights, summary = train(timeline, timeline.queries[~scored], None, lambda: None)
-        report(summary.capitalize())
-        for done, (query, snapshot) in enumerate(timeline.snapshots(queries), 1):
-            history, read = timeline.history(query), timeline.has_read(query)
-            fitted, page = snapshot._replace(weights=weights), history.articles[0]
-            lists[BLEND, ""].append(_blend_box(fitted, history, read, make_box))
-            lists[NO_HISTORY, ""].append(_blend_box(fitted, History(page), read, make_box))
-            lists[UNFITTED, ""].append(_blend_box(snapshot, history, read, make_box))
-            found = next(cosines) | baselines.from_trends(timeline, snapshot, page, read)
-            for key, box in found.items():
-                lists[key].append(box)
-            if done % 2_000 == 0:
-                report(f"Scored {done:,} of {len(queries):,} queries")
+        cosines = executor.map(baselines.CosineBaselines(timeline).lists, next_reads.tolist())
+        report("Fitting on the first 75% of reads")
+        boxes = int(np.count_nonzero(timeline.boxes["reads"] < cut))
+        learned, summary = train(timeline.first(cut, boxes), NOTHING_LEARNED, lambda: None)
+        report("\n".join(summary) or "There are too few reads to learn from")
+        lister = _Lister(timeline, learned, make_box)
+        by_query = {}
+        queries = np.union1d(next_reads, first_reads)
+        for query, is_next in zip(queries.tolist(), np.isin(queries, next_reads), strict=True):
+            by_query[query] = lister.lists(query, next(cosines) if is_next else None)
+            if len(by_query) % 2_000 == 0:
+                report(f"Scored {len(by_query):,} of {len(queries):,} queries")
     finally:
         executor.shutdown(cancel_futures=True)
-    scores = _best_settings(timeline, queries, lists)
-    return Results(int(scored.sum()), queries, lists[BLEND, ""], scores)
+
+    titles = "Next read, under an article", "First read of a visit, with no article"
+    tables = [
+        _table(title, timeline, scored, len(out_of), [by_query[each] for each in scored.tolist()])
+        for title, scored, out_of in zip(titles, (next_reads, first_reads), available, strict=True)
+        if len(scored)
+    ]
+    tables += _newsletter_table(timeline, int(timeline.reads.at[cut]), learned)
+    return Results(tables, next_reads, [by_query[each][BLEND, ""] for each in next_reads.tolist()])
 
 
-def _blend_box(
-    snapshot: Snapshot, history: History, read: set[int], make_box: MakeBox
-) -> list[int]:
-    """Return the blend's box, with the latest articles in any slots that are left."""
-    ranking = rank_by_probability(snapshot, history)
-    drawn = draw_new_article(ranking, snapshot.scoped_pool.new_articles, history, PLACES)
-    box = make_box(ranking, history.articles[0], read)
-    box = _filled(box[: PLACES - 1], [*drawn.articles.tolist(), *box])
-    if len(box) == PLACES:
-        return box
-    pool = snapshot.pool
-    latest = pool.articles[snapshot.allowed(top(pool.published, len(pool.articles)))]
-    return _filled(box, baselines.first_unread(latest, read | set(box)))
+class _Lister:
+    """Makes every method's list for each query. Queries must come in time order."""
+
+    def __init__(self, timeline: Timeline, learned: Learned, make_box: MakeBox) -> None:
+        self._timeline, self._learned, self._make_box = timeline, learned, make_box
+        self._player, self._popularity = Player(timeline), baselines.PopularityBaselines(timeline)
+
+    def lists(self, query: int, cosines: Lists | None) -> Lists:
+        """Return the lists before a read. Only a box under an article has `cosines`."""
+        timeline, at = self._timeline, int(self._timeline.reads.at[query])
+        history = timeline.history_of_read(query, under_article=cosines is not None)
+        page = history.current
+        read = timeline.has_read(query) | ({page} if page is not None else set())
+        unfitted = self._player.snapshot(at, history)
+        fitted = unfitted._replace(learned=self._learned)
+        trending = strategies.trending(fitted, history).articles
+        half_life = f"half-life {baselines.describe_span(self._learned.trending_half_life)}"
+        lists = {
+            (BLEND, ""): self._box(fitted, history, read),
+            (NO_HISTORY, ""): self._box(fitted, History(page), read),
+            (UNFITTED, ""): self._box(unfitted, history, read),
+            (TRENDING, half_life): baselines.first_unread(trending, read),
+            **(cosines or {}),
+            **self._popularity.lists(at, read),
+        }
+        if page is not None:
+            lists |= baselines.sequential_rules(timeline, unfitted, page, read)
+        return lists
+
+    def _box(self, snapshot: Snapshot, history: History, read: set[int]) -> list[int]:
+        """Return the blend's box, with the latest articles in any slots that are left."""
+        box = self._make_box(snapshot, history, read)
+        if len(box) == PLACES:
+            return box
+        pool = snapshot.pool
+        latest = pool.articles[snapshot.allowed(top(pool.published, len(pool.articles)))]
+        return _filled(box, baselines.first_unread(latest, read | set(box)))
 
 
 def _filled(box: list[int], others: list[int]) -> list[int]:
     return list(dict.fromkeys(box + others))[:PLACES]
 
 
-def _best_settings(
-    timeline: Timeline, queries: Ints, lists: dict[tuple[str, str], list[list[int]]]
-) -> list[Score]:
+def _table(title: str, timeline: Timeline, queries: Ints, out_of: int, lists: list[Lists]) -> Table:
     """Score each method at its best setting. Popularity fills a baseline's empty places."""
     reads = timeline.reads
     targets, days = reads.article[queries].tolist(), (reads.at[queries] // DAY).tolist()
     spans = {day: slice(*reads.at.searchsorted([day * DAY, (day + 1) * DAY])) for day in set(days)}
     read_on = {day: set(reads.article[span].tolist()) for day, span in spans.items()}
 
-    def score(key: tuple[str, str], boxes: list[list[int]]) -> Score:
+    def figures(method: Method, filler: Method) -> tuple[float, float, float]:
+        boxes = [_filled(each[method], each[filler]) for each in lists]
         ranks = ints(box.index(t) + 1 for box, t in zip(boxes, targets, strict=True) if t in box)
         shown = defaultdict(set)
         for day, box in zip(days, boxes, strict=True):
             shown[day].update(box)
         covered = sum(len(shown[day] & articles) for day, articles in read_on.items())
         coverage = covered / sum(map(len, read_on.values()))
-        return Score(*key, len(ranks) / len(boxes), (1 / ranks).sum() / len(boxes), coverage)
+        return len(ranks) / len(boxes), (1 / ranks).sum() / len(boxes), coverage
 
-    def quality(found: Score) -> float:
-        return found.hit_rate + found.reciprocal_rank
+    def quality(found: Sequence[float]) -> float:
+        hit_rate, reciprocal_rank, _coverage = found
+        return hit_rate + reciprocal_rank
 
-    popular = max((score(key, lists[key]) for key in lists if key[0] == POPULARITY), key=quality)
-    by_method = defaultdict(list)
-    for key, boxes in lists.items():
-        if not key[0].startswith(BLEND):
-            boxes = list(map(_filled, boxes, lists[POPULARITY, popular.setting], strict=True))
-        by_method[key[0]].append(score(key, boxes))
-    return [max(settings, key=quality) for settings in by_method.values()]
+    methods = list(lists[0])
+    popular = [method for method in methods if method[0] == POPULARITY]
+    filler = max(popular, key=lambda method: quality(figures(method, method)))
+    ours = BLEND, NO_HISTORY, UNFITTED, TRENDING
+    found = {each: figures(each, each if each[0] in ours else filler) for each in methods}
+    scope = f"{len(queries):,} of {out_of:,} queries"
+    return Table(title, scope, ["HR@10", "MRR@10", "Coverage"], at_best_settings(found, quality))
+
+
+def _newsletter_table(timeline: Timeline, start: int, learned: Learned) -> list[Table]:
+    """Return the table of the newsletters from `start` on, or none if there were no such."""
+    popularity = baselines.PopularityBaselines(timeline)
+    weights = {BLEND: learned.weights.get(Target(Surface.NEWSLETTER)), UNFITTED: None}
+    hits, readers, count = Counter[Method](), 0, 0
+    for now in mailings.moments(timeline, start).tolist():
+        if not (mailing := mailings.mailing(timeline, now)):
+            continue
+        letter, articles, barred, will_read = mailing
+        picks = {
+            (n, ""): letter.pick(mailings.SLOTS, barred, w).article for n, w in weights.items()
+        }
+        positions = timeline.listing.articles.searchsorted(articles)
+        for method, counts in popularity.counts(now).items():
+            picks[method] = mailings.most_read(counts[positions], barred)
+        for method, article in picks.items():
+            is_hit = np.take_along_axis(will_read, article, axis=1) & (article != EMPTY)
+            hits[method] += int(is_hit.any(axis=1).sum())
+        readers, count = readers + len(will_read), count + 1
+    if not readers:
+        return []
+    scores = at_best_settings({method: [each / readers] for method, each in hits.items()})
+    scope = f"{readers:,} returning readers in {count:,} mailings"
+    return [Table("Newsletter, read one of five within a day", scope, ["Share"], scores)]

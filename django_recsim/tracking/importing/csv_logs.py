@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from django_recsim.tracking.importing.times import DateOrder, parse_seconds
@@ -39,19 +39,19 @@ class LogFileError(ValueError):
 def read_log(lines: Iterable[str], date_order: DateOrder | None = None) -> Iterator[Row]:
     """Yield each row of the file, or raise `LogFileError` at the first malformed line."""
     lines = iter(lines)
-    header_line, separator, names = _find_header(lines)
+    header_line, separator, names = find_header(lines, COLUMNS)
     reader_column, article_column, time_column = map(names.index, COLUMNS)
     rows = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
     line = header_line + 1
     try:
         for cells in rows:
             if len(cells) != len(names):
-                cells = _padded(cells, len(names))
+                cells = padded(cells, len(names))
             reader = cells[reader_column].strip()
             article = cells[article_column].strip()
             time = cells[time_column].strip()
             if reader and article and time:
-                _check_names(reader, article)
+                check_names(reader, article)
                 if time.lower() != "time":  # Files joined end to end repeat their header.
                     yield reader, article, parse_seconds(time, date_order)
             elif "".join(cells).strip():
@@ -72,31 +72,32 @@ def strip_number_format(name: str) -> str:
     return re.sub(r"\D", "", number[1]) if (number := _FORMATTED_ID.fullmatch(name)) else name
 
 
-def _find_header(lines: Iterator[str]) -> tuple[int, str, list[str]]:
+def find_header(lines: Iterator[str], columns: Sequence[str]) -> tuple[int, str, list[str]]:
     """Read up to the header, and return its line number, its separator and its column names."""
     for number, line in enumerate(islice(lines, MAX_HEADER_LINE), 1):
         for separator in SEPARATORS:
             cells = next(csv.reader([line[:MAX_CELL_LENGTH]], delimiter=separator), [])
             names = [cell.strip().strip('"').lower() for cell in cells]
-            if set(COLUMNS) <= set(names):
-                if repeated := [name for name in COLUMNS if names.count(name) > 1]:
+            if set(columns) <= set(names):
+                if repeated := [name for name in columns if names.count(name) > 1]:
                     raise LogFileError(number, f"there are two columns named {repeated[0]}.")
                 return number, separator, names
     raise LogFileError(
         1,
-        f"none of the first {MAX_HEADER_LINE} lines is a header with the columns reader, article "
-        "and time. The file must be CSV in UTF-8, or an access log in a known format.",
+        f"none of the first {MAX_HEADER_LINE} lines is a header with the columns "
+        f"{', '.join(columns[:-1])} and {columns[-1]}. The file must be CSV in UTF-8"
+        + (", or an access log in a known format." if columns == COLUMNS else "."),
     )
 
 
-def _padded(cells: list[str], width: int) -> list[str]:
+def padded(cells: list[str], width: int) -> list[str]:
     """Return the row with at least `width` cells. Any beyond that must be empty."""
     if "".join(cells[width:]).strip():
         raise ValueError(f"there are {len(cells)} cells, but the header has {width}.")
     return cells + [""] * (width - len(cells))
 
 
-def _check_names(reader: str, article: str) -> None:
+def check_names(reader: str, article: str) -> None:
     """Raise ValueError if these cells are too long, or were damaged when the file was saved."""
     both = reader + article
     if len(both) > MAX_CELL_LENGTH:
