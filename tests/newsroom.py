@@ -188,7 +188,7 @@ def write_log(path, rows):
 def scores_in(printed, title):
     """Return each method's figures in the table of `recsim_evaluate` whose title starts so."""
     [table] = [each for each in printed.split("\n\n") if each.startswith(title)]
-    rows = re.findall(r"^(\D+?)((?: +\d\.\d{3})+)", table, re.MULTILINE)
+    rows = re.findall(r"^([^\d\n]+?)((?: +\d\.\d{3})+)", table, re.MULTILINE)
     return {name: tuple(map(float, figures.split())) for name, figures in rows}
 
 

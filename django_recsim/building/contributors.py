@@ -1,4 +1,4 @@
-"""Limits how much one contributor (an account or a network) can add to the editors' figures."""
+"""Limits how much one contributor (an account or a network) can add to figures and feedback."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -6,15 +6,18 @@ from collections.abc import Collection
 from django.db.models import Sum
 
 from django_recsim import clock, conf
+from django_recsim.engine.ids import digest
 from django_recsim.engine.trends import HOUR
 from django_recsim.models import BoxView, ContributorRollup, PlacementRollup
-from django_recsim.storage import upserts
+from django_recsim.storage import sql, upserts
 
 # A contributor may have this share of the site's count, so that a mobile carrier's network counts
 # in full on a large site. On a smaller one it may have the fixed amounts below.
 MAX_SHARE = 0.01
 ALLOWED_READS_AN_HOUR = 300
 ALLOWED_BOXES_A_DAY, ALLOWED_CLICKS_A_DAY = 200, 20
+# Boxes learn from only this part of those amounts under any one page, or on any one entry.
+PART_FOR_ONE_ARTICLE = 0.1
 
 
 def limit(total: int, allowed: int) -> int:
@@ -26,7 +29,12 @@ class BoxQuota:
     """Decides which of a batch of box views count. Call `save` along with the other rollups."""
 
     def __init__(self, views: Collection[BoxView]) -> None:
-        known = ContributorRollup.objects.filter(pk__in={view.contributor for view in views})
+        keys = {key for view in views for key in (view.contributor, *_article_keys(view))}
+        known = [
+            row
+            for batch in sql.batches(list(keys))
+            for row in ContributorRollup.objects.filter(pk__in=batch)
+        ]
         self._seen = Counter({row.pk: row.seen for row in known})
         self._clicks = Counter({row.pk: row.clicks for row in known})
         last_day = PlacementRollup.objects.filter(hour__gt=(clock.now() - conf.DAY) // HOUR)
@@ -38,6 +46,7 @@ class BoxQuota:
         """Return whether what is new about `view` counts, and if so, use up some of the quota.
 
         Once the clicks are used up, boxes stop counting too, or the click-through rate would fall.
+        A view that counts, but that boxes should not learn from, is marked as a repeat.
         """
         contributor = view.contributor
         is_new = view.counted == 0
@@ -50,11 +59,25 @@ class BoxQuota:
             return False
         self._seen[contributor] += is_new
         self._clicks[contributor] += has_new_click
+        page, entry = _article_keys(view)
+        # Most contributors see few boxes, and counting their pages would take a row for each view.
+        if is_new and self._seen[contributor] > PART_FOR_ONE_ARTICLE * self._max_seen:
+            self._seen[page] += 1
+            view.is_repeat |= self._seen[page] > PART_FOR_ONE_ARTICLE * self._max_seen
+        if has_new_click:
+            self._clicks[entry] += 1
+            view.is_repeat |= self._clicks[entry] > PART_FOR_ONE_ARTICLE * self._max_clicks
         return True
 
     def save(self) -> None:
         """Store how much of its quota each contributor has used."""
         day = clock.now() // conf.DAY
-        rows = [(id_, day, seen, self._clicks[id_]) for id_, seen in self._seen.items()]
+        rows = [(id_, day, self._seen[id_], self._clicks[id_]) for id_ in self._seen | self._clicks]
         merges: upserts.Merges = {"id": None, "day": "old", "seen": "new", "clicks": "new"}
         upserts.upsert(ContributorRollup, merges, rows)
+
+
+def _article_keys(view: BoxView) -> tuple[int, int]:
+    """Return the keys of the contributor's counts for the view's page and its clicked entry."""
+    contributor = str(view.contributor)
+    return digest(contributor, "page", str(view.article)), digest(contributor, str(view.clicked))

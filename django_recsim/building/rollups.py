@@ -110,7 +110,9 @@ def _count_boxes(lease: Lease) -> int:
     blank = {"last_day": clock.day(clock.now()), **dict.fromkeys(COUNTS, 0)}
     with lease.transaction():
         quota.save()
-        feedback.add(lease, admitted)
+        feedback.add(lease, [view for view in admitted if not view.is_repeat])
+        repeats = [view.pk for view in admitted if view.is_repeat]
+        BoxView.objects.filter(pk__in=repeats).update(is_repeat=1)
         BoxView.objects.filter(pk__in=refused).delete()
         for model, by_key in sums.items():
             model.add(

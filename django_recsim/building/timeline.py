@@ -52,7 +52,7 @@ def site_timeline(*, with_unread: bool, keep_alive: Callable[[], None] = lambda:
 
 def _latest_impressions(since: int, keep_alive: Callable[[], None]) -> tuple[Ints, Impressions]:
     """Return the ids of the box views that the rollups have counted, and their entries."""
-    counted = BoxView.objects.filter(at__gte=since, counted__gt=0)
+    counted = BoxView.objects.filter(at__gte=since, counted__gt=0, is_repeat=0)
     times = counted.order_by("-at").values_list("at", flat=True)
     rest = counted.filter(at__gt=next(iter(times[MAX_BOX_VIEWS : MAX_BOX_VIEWS + 1]), 0))
     ids: list[int] = []

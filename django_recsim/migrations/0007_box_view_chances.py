@@ -1,4 +1,4 @@
-"""Lets a box view record its entries' chances, and which are on the page's own story."""
+"""Adds to a box view what boxes need to learn from it."""
 
 from django.db import migrations, models
 
@@ -13,6 +13,11 @@ class Migration(migrations.Migration):
             model_name="boxview",
             name="chances",
             field=models.BinaryField(null=True),
+        ),
+        migrations.AddField(
+            model_name="boxview",
+            name="is_repeat",
+            field=models.SmallIntegerField(db_default=0),
         ),
         migrations.AddField(
             model_name="boxview",

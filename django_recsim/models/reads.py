@@ -240,6 +240,8 @@ class BoxView(PrimaryModel):
     chances = models.BinaryField(null=True)
     # A bit for each slot, from the lowest: whether its entry is on the page's own story.
     own_story = models.IntegerField(db_default=0)
+    # 1 if its contributor had seen this page or clicked this entry too often for boxes to learn.
+    is_repeat = models.SmallIntegerField(db_default=0)
 
 
 class Salt(PrimaryModel):
