@@ -6,9 +6,9 @@ from array import array
 import numpy as np
 
 from django_recsim.engine.arrays import ints
-from django_recsim.engine.ids import digest
+from django_recsim.engine.ids import combine, digest
 from django_recsim.engine.text.options import TextOptions
-from django_recsim.engine.text.words import Document, Lexicon, join
+from django_recsim.engine.text.words import Document, Lexicon
 
 HASHES = 64
 # Separate reports of one event share well under a third of their word pairs.
@@ -28,7 +28,7 @@ class Sketcher:
 
     def __call__(self, document: Document) -> bytes:
         words = np.concatenate([ints(), *(self._lexicon.terms(text) for text, _ in document.parts)])
-        pairs = np.unique(join(words[:-1], words[1:]))
+        pairs = np.unique(combine(words[:-1], words[1:]))
         if len(pairs) < MIN_PAIRS:
             return b""
         return bytes(((_MULTIPLIERS * pairs).min(axis=1) >> 24).astype("<u2").tobytes())

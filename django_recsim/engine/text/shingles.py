@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from django_recsim.engine.arrays import Flags, Ints, ints
+from django_recsim.engine.ids import combine
 from django_recsim.engine.text.tokens import Tokens
-from django_recsim.engine.text.words import join
 
 # Two writers seldom choose the same six terms in a row, and a sentence seldom has fewer.
 LENGTH = 6
@@ -35,7 +35,7 @@ class Shingles(NamedTuple):
         # runs[n] has an id for the n + 1 terms from each position.
         runs = [tokens.terms]
         for extra in range(1, length):
-            runs.append(join(runs[-1][:-1], tokens.terms[extra:]))
+            runs.append(combine(runs[-1][:-1], tokens.terms[extra:]))
         part_sizes = tokens.part_ends - np.concatenate([[0], tokens.part_ends[:-1]])
         room = tokens.part_ends.repeat(part_sizes) - np.arange(len(tokens.terms))
         starts = (room >= length).nonzero()[0]
@@ -83,9 +83,9 @@ class Margins(NamedTuple):
             before = range(max(part_start, start - reach), start)
             after = range(end, min(part_end, end + reach))
             positions += [*before, *after]
-            first, last = join(terms[[start, end - 2]], terms[[start + 1, end - 1]]).tolist()
+            first, last = combine(terms[[start, end - 2]], terms[[start + 1, end - 1]]).tolist()
             edges += [first] * len(before) + [last] * len(after)
-        return cls(join(ints(edges), terms[positions]), ints(positions), ints(edges))
+        return cls(combine(ints(edges), terms[positions]), ints(positions), ints(edges))
 
 
 def runs_of(flags: Flags) -> list[tuple[int, int]]:

@@ -173,6 +173,8 @@ def _key_terms(
             if bag.language in vocabulary.small_languages:
                 # Frequencies can't show the grammar of so few texts, but its words are short.
                 idf[np.isin(bag.terms, bag.short_terms)] = 0
+                # And a word may be in most of them only because they are all on one story.
+                idf = np.sqrt(idf)
             yield idf
 
     return KeyTerms.choose(bags, idfs())

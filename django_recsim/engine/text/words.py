@@ -10,7 +10,7 @@ import regex
 from selectolax.lexbor import LexborHTMLParser
 
 from django_recsim.engine.arrays import Flags, Floats, Ints, ints
-from django_recsim.engine.ids import digest
+from django_recsim.engine.ids import combine, digest
 from django_recsim.engine.text import labels, languages
 from django_recsim.engine.text.options import TextOptions
 from django_recsim.engine.text.tokens import Tokens
@@ -37,7 +37,9 @@ _TOKEN = regex.compile(rf"([{_LETTER}&&{_UNSPACED}]+)|({_WORD})|(\p{{P}})", rege
 # Soft hyphens and joiners stand inside words.
 _INVISIBLE = dict.fromkeys([0xAD, 0x200C, 0x200D, 0x2060])
 _MARKUP = regex.compile(r"</?[a-zA-Z][^<>]*>|<!--|&#?\w+;")
-_IDEOGRAPHIC = regex.compile(r"[\p{Han}\p{Katakana}]")
+# Every term of these scripts is a pair of characters, so its length says nothing. Hiragana alone is
+# mostly grammar.
+_CUT_INTO_PAIRS = regex.compile(rf"[{_UNSPACED}--\p{{Hiragana}}]", regex.VERSION1)
 _TERM = Struct("=q")
 _INLINE = ["a", "abbr", "b", "em", "i", "mark", "small", "span", "strong", "u", "wbr"]
 
@@ -135,15 +137,7 @@ class Lexicon(dict[str, bytes]):
 def _is_short(stem: str) -> bool:
     # Decomposed, so that a Korean syllable counts as its two or three letters.
     is_short = len(unicodedata.normalize("NFD", stem)) <= MAX_SHORT_WORD_LENGTH
-    return is_short and not _IDEOGRAPHIC.search(stem)
-
-
-def join(first: Ints, second: Ints) -> Ints:
-    """Return an id for each term of `first` followed by that of `second`.
-
-    The product is meant to overflow, as in any multiplicative hash.
-    """
-    return (first * 0x2545F4914F6CDD1D + second) & np.iinfo(np.int64).max
+    return is_short and not _CUT_INTO_PAIRS.search(stem)
 
 
 def count_terms(tokens: Tokens, options: TextOptions, left_out: Flags | None = None) -> Bag:
@@ -157,7 +151,7 @@ def count_terms(tokens: Tokens, options: TextOptions, left_out: Flags | None = N
         by_position = weight * np.minimum(1, lead / np.arange(1, len(words) + 1)) ** 2
         for length in range(1, options.ngrams + 1):
             if length > 1:
-                grams = join(grams[:-1], words[length - 1 :])
+                grams = combine(grams[:-1], words[length - 1 :])
             runs.append(grams)
             weights.append(by_position[: len(grams)])
         start = end
