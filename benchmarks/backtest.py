@@ -1,6 +1,7 @@
 """Score target lists by who read the article in the next 24 hours. It needs no database.
 
-The default strength was chosen on the earlier half of each log. This scores the later half.
+The default strength was chosen on the earlier half of each log, and the newsletter's weights are
+fitted on it. This scores the later half.
 """
 
 import argparse
@@ -10,14 +11,24 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from benchmarks.logs import Log
+from django_recsim.engine.blend import learning
+from django_recsim.engine.blend.weights import Surface, Target
+from django_recsim.engine.newsletters import Newsletter
+from django_recsim.engine.pool import Listing
 from django_recsim.engine.reads import MIN_READERS, Reads
-from django_recsim.engine.strength import Strengths, decayed_popularity
+from django_recsim.engine.replay import mailings
+from django_recsim.engine.replay.timeline import Timeline
+from django_recsim.engine.replay.training import MODELS
+from django_recsim.engine.scope import ArticleMetadata
+from django_recsim.engine.strength import Strengths
 
 HOUR, DAY = 3600, 86_400
 WINDOW, NEW = 30 * DAY, 48 * HOUR
 # No divisor of a day, so that the moments go round the clock.
 STEP = 11 * HOUR
 SHARE, SLOTS = 0.1, 5
+# The half-lives of the newsletter's counts, by their columns.
+MOST_READ = {"10 min": 0, "1 h": 1, "8 h": 2}
 ARTICLES, RETURNING_READERS = 100, 2_000
 
 
@@ -26,6 +37,16 @@ def first_reads(path):
     log = Log.read(path)[0]
     log = log[np.sort(np.unique(log[:, 0] << 32 | log[:, 1], return_index=True)[1])]
     return Reads.unweighted(*log.T.copy())
+
+
+def newsletter_weights(reads):
+    """Return the weights that the daily job would fit to these reads."""
+    articles, first = np.unique(reads.article, return_index=True)
+    listing = Listing(articles, reads.at[first], np.zeros_like(articles), [ArticleMetadata()])
+    never = np.zeros(len(reads), np.bool_)
+    timeline = Timeline(reads, reads.reader, never, never, listing, listing.published)
+    hidden_units = MODELS[Target(Surface.NEWSLETTER)].hidden_units
+    return learning.fit(mailings.examples(timeline, lambda: None), hidden_units, lambda: None)
 
 
 def in_top(scores):
@@ -47,7 +68,7 @@ def matrix(reads, readers, articles):
     ]
 
 
-def score_moment(reads, now, rng):
+def score_moment(reads, now, weights, rng):
     """Score the lists that each method would have made at `now`.
 
     Return two dicts by method. The first has the hits of each article's list, with the hits
@@ -83,13 +104,16 @@ def score_moment(reads, now, rng):
     focused, cosine = (
         Strengths(window, readers[returning], focused=each) for each in (True, False)
     )
-    factors = decayed_popularity(window, new, now)
-    popular = np.argsort(-factors * (known[returning].toarray() == 0), axis=1)[:, :SLOTS]
+    barred, published = known[returning], past.at[first][is_new]
+    metadata = [ArticleMetadata()] * len(new)
+    letter = Newsletter(window, readers[returning], focused, new, published, metadata, now)
     picks = {
-        "focused": focused.best_articles(new, SLOTS, known[returning], factors)[0],
-        "cosine": cosine.best_articles(new, SLOTS, known[returning])[0],
-        "most read": popular,
+        "newsletter": letter.pick(SLOTS, barred, weights).article,
+        "unfitted": letter.pick(SLOTS, barred, None).article,
+        "cosine": cosine.best_sums(new, SLOTS, barred)[0],
     }
+    for name, column in MOST_READ.items():
+        picks[f"most read, {name}"] = mailings.most_read(letter.articles.reads[column], barred)
     hit = np.pad(will_read[returning].toarray(), [(0, 0), (0, 1)])  # An empty slot is a miss.
     return lists, {
         name: (np.take_along_axis(hit, each, 1).any(axis=1).sum(), len(returning))
@@ -98,21 +122,21 @@ def score_moment(reads, now, rng):
 
 
 def report(title, sums, rng):
-    """Print each method's score, with a bootstrap interval for what `focused` gains over it.
+    """Print each method's score, with a bootstrap interval for what the first gains over it.
 
     `sums` has a numerator and a denominator for each method and block of moments.
     """
-    blocks = len(sums["focused"])
+    first = next(iter(sums))
+    blocks = len(sums[first])
     draws = rng.integers(blocks, size=(2000, blocks))
     print(title)
     for name, method_sums in sums.items():
         ours, theirs = (
-            np.divide(*np.array(each)[draws].sum(axis=1).T)
-            for each in (sums["focused"], method_sums)
+            np.divide(*np.array(each)[draws].sum(axis=1).T) for each in (sums[first], method_sums)
         )
         low, high = np.percentile(ours - theirs, [2.5, 97.5])
-        gain = "" if name == "focused" else f"   focused gains {low:+.3f} to {high:+.3f}"
-        print(f"  {name:12}{np.divide(*np.sum(method_sums, axis=0)):7.3f}{gain}")
+        gain = "" if name == first else f"   {first} gains {low:+.3f} to {high:+.3f}"
+        print(f"  {name:18}{np.divide(*np.sum(method_sums, axis=0)):7.3f}{gain}")
 
 
 def main():
@@ -122,10 +146,11 @@ def main():
     rng = np.random.default_rng(0)
     moments = np.arange(reads.at.min() + 3 * DAY, reads.at.max() - DAY, STEP)
     moments = moments[len(moments) // 2 :]
+    weights = newsletter_weights(reads[reads.at < moments[0]])
     pooled, mean, fives = (defaultdict(lambda: np.zeros((min(30, len(moments)), 2))) for _ in "123")
     for block, times in enumerate(np.array_split(moments, min(30, len(moments)))):
         for now in times.tolist():
-            lists, picks = score_moment(reads, now, rng)
+            lists, picks = score_moment(reads, now, weights, rng)
             for name, rows in lists.items():
                 pooled[name][block] += np.sum(rows, axis=0)
                 mean[name][block] += sum(hits / expected for hits, expected in rows), len(rows)

@@ -1,7 +1,6 @@
 """Loads the site's latest reads and box views as a timeline, to be replayed."""
 
 from collections.abc import Callable
-from itertools import batched
 
 import numpy as np
 
@@ -52,15 +51,18 @@ def site_timeline(*, with_unread: bool, keep_alive: Callable[[], None] = lambda:
 
 def _latest_impressions(since: int, keep_alive: Callable[[], None]) -> tuple[Ints, Impressions]:
     """Return the ids of the box views that the rollups have counted, and their entries."""
-    counted = BoxView.objects.filter(at__gte=since, counted__gt=0, is_repeat=0)
-    times = counted.order_by("-at").values_list("at", flat=True)
-    rest = counted.filter(at__gt=next(iter(times[MAX_BOX_VIEWS : MAX_BOX_VIEWS + 1]), 0))
+    counted = BoxView.objects.filter(counted__gt=0, is_repeat=0)
+    latest = counted.order_by("-at").values_list("at", flat=True)
+    start = max(since, next(iter(latest[MAX_BOX_VIEWS : MAX_BOX_VIEWS + 1]), 0))
     ids: list[int] = []
     parts = [NO_IMPRESSIONS]
-    for views in batched(rest.order_by("at", "pk").iterator(), VIEWS_AT_ONCE, strict=False):
+    # Each query takes whole seconds, since views have no other order.
+    while times := list(latest.reverse().filter(at__gte=start)[:VIEWS_AT_ONCE]):
+        views = list(counted.filter(at__range=(start, times[-1])).order_by("at", "pk"))
         parts.append(feedback.impressions(views))
         parts[-1]["view"] += len(ids)
         ids += [view.pk for view in views]
+        start = times[-1] + 1
         keep_alive()
     return ints(ids), np.concatenate(parts)
 

@@ -12,7 +12,7 @@ from django_recsim.engine.blend.features import compute_features
 from django_recsim.engine.blend.learning import Collector, Examples
 from django_recsim.engine.blend.targets import feature_names
 from django_recsim.engine.blend.weights import Surface, Target
-from django_recsim.engine.ranking import History, Snapshot
+from django_recsim.engine.ranking import History
 from django_recsim.engine.replay.half_life import HalfLifeTrial
 from django_recsim.engine.replay.player import Player
 from django_recsim.engine.replay.sampling import sample
@@ -49,10 +49,9 @@ class BoxExamples:
             keep_alive()
             step()
 
-    def pop(self, target: Target) -> Examples | None:
+    def pop(self, target: Target) -> Examples:
         """Return a target's examples in time order, and let go of them."""
-        collector = self._collectors.pop(target, None)
-        return collector.examples() if collector else None
+        return self._collectors.pop(target).examples()
 
     def _sample(self, reads: Ints, limit: int) -> Ints:
         timeline = self._timeline
@@ -72,12 +71,10 @@ class BoxExamples:
         has_page = impressions["page"][boxes["start"]] != 0
         for surface, wanted in {Surface.ARTICLE: has_page, Surface.NO_ARTICLE: ~has_page}.items():
             theirs, target = boxes[wanted], Target(surface, clicks=True)
-            if len(theirs := theirs[sample(theirs["at"], theirs["contributor"], MAX_CLICKS)]):
-                size = int((theirs["stop"] - theirs["start"]).max())
-                self._collectors[target] = Collector(len(theirs), len(feature_names(target)), size)
-                self._steps += [
-                    (box["at"], partial(self._add_click, target, box)) for box in theirs
-                ]
+            theirs = theirs[sample(theirs["at"], theirs["contributor"], MAX_CLICKS)]
+            size = int((theirs["stop"] - theirs["start"]).max(initial=1))
+            self._collectors[target] = Collector(len(theirs), len(feature_names(target)), size)
+            self._steps += [(box["at"], partial(self._add_click, target, box)) for box in theirs]
 
     def _add_read(self, target: Target, read: int, at: int) -> None:
         """Add an example, if the article that was read is among the candidates."""
@@ -96,7 +93,7 @@ class BoxExamples:
     def _add_click(self, target: Target, box: np.void) -> None:
         """Add an example of which of a box's entries was clicked and finished."""
         entries, history = self._timeline.entries(box), self._timeline.history_of_box(box)
-        snapshot: Snapshot = self._player.snapshot(int(box["at"]), history)
+        snapshot = self._player.snapshot(int(box["at"]), history)
         candidates = find_candidates(snapshot, history, entries["article"].tolist())
         if not candidates.lifts:
             return

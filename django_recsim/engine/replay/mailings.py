@@ -83,7 +83,7 @@ def mailing(
 
 def most_read(counts: Floats, barred: csr_matrix) -> Ints:
     """Return the baseline: for each reader, the unread articles with the highest `counts`."""
-    best = np.argsort(-counts, stable=True)[: SLOTS + barred.getnnz(axis=1).max()]
+    best = np.argsort(-counts, stable=True)[: SLOTS + barred.getnnz(axis=1).max(initial=0)]
     is_barred = barred[:, best].toarray() > 0
     return np.asarray(best[np.argsort(is_barred, stable=True)[:, :SLOTS]])
 

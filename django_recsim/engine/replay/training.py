@@ -50,11 +50,11 @@ def train(
     with threadpool_limits(1):
         boxes = BoxExamples(timeline, keep_alive)
         for target in targets:
-            is_newsletter = target.surface == Surface.NEWSLETTER
-            examples = (
-                mailings.examples(timeline, keep_alive) if is_newsletter else boxes.pop(target)
-            )
-            if examples is None or len(examples) < MIN_EXAMPLES:
+            if target.surface == Surface.NEWSLETTER:
+                examples = mailings.examples(timeline, keep_alive)
+            else:
+                examples = boxes.pop(target)
+            if len(examples) < MIN_EXAMPLES:
                 continue
             if target.clicks:
                 _add_read_correction(examples, weights.get(Target(target.surface)))
