@@ -49,7 +49,11 @@ class Log(NamedTuple):
 
     def last_tenth(self):
         """Return the latest tenth of the reads, with only their articles."""
-        rows = self.rows[-len(self.rows) // 10 :].copy()
+        return self.only(slice(-len(self.rows) // 10, None))
+
+    def only(self, which):
+        """Return some of the reads, with only their articles."""
+        rows = self.rows[which].copy()
         articles, numbers = np.unique(rows[:, 1], return_inverse=True)
         rows[:, 1] = numbers + 1
         return Log(rows, self.published[articles - 1])

@@ -18,6 +18,8 @@ ALLOWED_READS_AN_HOUR = 300
 ALLOWED_BOXES_A_DAY, ALLOWED_CLICKS_A_DAY = 200, 20
 # Boxes learn from only this part of those amounts under any one page, or on any one entry.
 PART_FOR_ONE_ARTICLE = 0.1
+# Those counts are kept for so many groups of articles, so that they can't tell what someone read.
+ARTICLE_GROUPS = 64
 
 
 def limit(total: int, allowed: int) -> int:
@@ -79,5 +81,7 @@ class BoxQuota:
 
 def _article_keys(view: BoxView) -> tuple[int, int]:
     """Return the keys of the contributor's counts for the view's page and its clicked entry."""
-    contributor = str(view.contributor)
-    return digest(contributor, "page", str(view.article)), digest(contributor, str(view.clicked))
+    page, entry = (str(each % ARTICLE_GROUPS) for each in (view.article, view.clicked))
+    return digest(str(view.contributor), "page", page), digest(
+        str(view.contributor), "entry", entry
+    )

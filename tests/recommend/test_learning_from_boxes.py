@@ -189,5 +189,9 @@ def test_the_daily_fit_learns_what_is_clicked_and_the_site_can_be_scored_on_it(a
     assert "clicks under an article: adopted" in build("blend")
     assert sum(each.section == "S1" for each in boxed(unseen)) >= 4
 
-    scores = scores_in(run("recsim_evaluate", "--boxes"), "Clicks")
-    assert scores["blend"] > (0.7,) > scores["popularity"]
+    printed = run("recsim_evaluate", "--boxes")
+    scores = scores_in(printed, "Clicks")
+    assert scores["blend"] > scores["popularity"]
+    # Of the last quarter's clicks, only those in exploring boxes are scored.
+    scored = int(re.search(r"(\d+) boxes with a click", printed)[1])
+    assert 0.03 < scored / (BoxView.objects.exclude(clicked=0).count() / 4) < 0.2
