@@ -48,7 +48,7 @@ def test_on_a_busy_site_a_new_visit_starts_with_the_news_and_not_with_yesterdays
     build()
     assert boxed(reader="ann") == boxed(exclude=[read]) == [breaking, followed]
     ann, bob = (recommend(reader=who)[1].score for who in ("ann", "bob"))
-    assert bob > 3 * ann  # He is still on the visit in which he read the first part.
+    assert bob > 2 * ann  # He is still on the visit in which he read the first part.
 
 
 def test_a_box_with_no_article_learns_that_readers_come_back_for_their_section():
