@@ -19,11 +19,10 @@ from django_recsim.engine.trends import HOUR
 
 # A replayed newsletter is a campaign with the default options.
 SLOTS, NEW_SECONDS, WINDOW = 5, 48 * HOUR, 30 * DAY
-# This is no divisor of a day, so that mailings go round the clock.
-MIN_STEP = 5 * HOUR
-# These limit the time that a fit takes. Past MAX_READS, the cosines come from some of the readers.
-MAX_MAILINGS, MAX_READS_IN_ALL = 400, 12_000_000
-MAX_READS, READERS_PER_MAILING = 300_000, 600
+# These limit the time that a fit takes. Readers of one mailing share its articles, so many small
+# mailings teach more than a few large ones. Past MAX_READS, the cosines come from some readers.
+MAX_MAILINGS, MAX_READS_IN_ALL = 400, 15_000_000
+MAX_READS, READERS_PER_MAILING = 100_000, 250
 
 
 class Mailing(NamedTuple):
@@ -39,18 +38,15 @@ class Mailing(NamedTuple):
 
 
 def moments(timeline: Timeline, start: int) -> Ints:
-    """Return evenly spaced times from `start` on, each with a whole day of reads after it."""
+    """Return random times from `start` on, in order, each with a whole day of reads after it."""
     at = timeline.reads.at
-    end = int(at[-1]) - DAY
-    in_window = len(at) * min(1, WINDOW / max(1, int(at[-1] - at[0])))
-    limit = min(MAX_MAILINGS, MAX_READS_IN_ALL // max(1, min(MAX_READS, in_window)))
-    step = MIN_STEP + DAY * int((end - start) / limit // DAY)
-    return np.arange(end, start, -step)[: int(limit)][::-1]
+    span = max(0, int(at[-1]) - DAY - start)
+    in_window = len(at) * WINDOW / max(WINDOW, int(at[-1] - at[0]))
+    count = min(MAX_MAILINGS, MAX_READS_IN_ALL / min(MAX_READS, in_window), span / HOUR)
+    return np.sort(start + np.random.default_rng(0).integers(span + 1, size=int(count)))
 
 
-def mailing(
-    timeline: Timeline, now: int, readers: int = READERS_PER_MAILING, max_reads: int = MAX_READS
-) -> Mailing | None:
+def mailing(timeline: Timeline, now: int) -> Mailing | None:
     """Return the newsletter that would have gone out `now`, unless nobody or nothing was there."""
     listing = timeline.listing
     start, stop, end = timeline.reads.at.searchsorted([now - WINDOW, now, now + DAY])
@@ -58,7 +54,7 @@ def mailing(
     is_new = (listing.published >= now - NEW_SECONDS) & (timeline.known_from < now)
     articles, later = listing.articles[is_new], later.where(later.weight > 0)
     returning = np.unique(window.reader[is_in(window.reader, later.reader)])
-    returning = np.random.default_rng(now).permutation(returning)[:readers]
+    returning = np.random.default_rng(now).permutation(returning)[:READERS_PER_MAILING]
     recent = window[window.at.searchsorted(now - NEW_SECONDS) :]
     counts = np.unique_counts(recent.article[is_in(recent.article, articles)]).counts
     if not len(returning) or counts.max(initial=0) < MIN_READERS:
@@ -70,7 +66,7 @@ def mailing(
         return binary_matrix(*cells, (len(returning), len(articles)))
 
     is_theirs = is_in(window.reader, returning)
-    is_drawn = combine(window.reader, window.reader) / 2**63 < max_reads / len(window)
+    is_drawn = combine(window.reader, window.reader) / 2**63 < MAX_READS / len(window)
     strengths = Strengths(window.where(is_theirs | is_drawn), returning, focused=True)
     metadata = [listing.metadata[each] for each in listing.metadata_index[is_new].tolist()]
     reads = window.where(is_theirs | (window.at >= now - NEW_SECONDS))
