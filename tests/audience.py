@@ -21,7 +21,7 @@ class Audience:
     def __init__(self, time_machine):
         self._time_machine, self._chance, self._numbers = time_machine, random.Random(0), count(1)
 
-    def see(self, pages, views, appeal, finishes=lambda entry: True, rounds=5):
+    def see(self, pages, views, appeal, finishes=lambda entry: True, rounds=5, **options):
         """Show so many boxes, each to a new reader, and return the clicks on each entry.
 
         `appeal(page, entry)` is the chance of a click on an entry that is looked at. Between
@@ -30,15 +30,15 @@ class Audience:
         clicks = Counter()
         for _ in range(rounds):
             for _ in range(views // rounds):
-                clicks.update(self._see_one(self._chance.choice(pages), appeal, finishes))
+                clicks.update(self._see_one(self._chance.choice(pages), appeal, finishes, options))
             self._time_machine.move_to(ago(minutes=-10), tick=False)
             run("recsim_build", "rollups")
         return clicks
 
-    def _see_one(self, page, appeal, finishes):
+    def _see_one(self, page, appeal, finishes, options):
         number = next(self._numbers)
         visitor = Visitor("history", f"viewer{number}", None, "", "", "")
-        query = replace(make_query(page, reader=visitor.as_reader()), is_reported=True)
+        query = replace(make_query(page, reader=visitor.as_reader(), **options), is_reported=True)
         items = recommend(query)
         wanted = [
             item.article

@@ -22,4 +22,7 @@ def build(lease: Lease) -> str:
         lease.write_aside(ArtifactKind.WEIGHTS, [(0, packed)])
         lease.write_aside(ArtifactKind.WEIGHTS_VERSION, [(0, secrets.token_bytes(8))])
         lease.publish()
-    return "; ".join(summary) or f"too few reads to learn from: it takes about {MIN_EXAMPLES}"
+    return (
+        "; ".join(summary)
+        or f"too few reads to learn from: a surface takes {MIN_EXAMPLES} examples"
+    )

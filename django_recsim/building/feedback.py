@@ -13,7 +13,6 @@ from django_recsim.engine import feedback, formats
 from django_recsim.engine.arrays import ints, positions_in_runs
 from django_recsim.engine.exploration import EXPLORING_SHARE
 from django_recsim.engine.feedback import IMPRESSION, NO_FEEDBACK, Feedback, Impressions
-from django_recsim.engine.ids import digest
 from django_recsim.engine.trends import HOUR
 from django_recsim.models import Artifact, ArtifactKind, BoxView, Job
 
@@ -49,11 +48,11 @@ def impressions(views: Sequence[BoxView]) -> Impressions:
     """Return a row for each entry of these views. Its `view` is a position in `views`."""
     sizes = ints(len(view.entries) // 8 for view in views)
     number = np.arange(len(views)).repeat(sizes)
-    placement_id = cache(digest)
+    placement_id = cache(feedback.placement_id)
     fields = (
         (
             view.at,
-            placement_id(view.placement),
+            placement_id(view.placement, view.strategy, has_page=bool(view.article)),
             view.article,
             view.clicked,
             view.finished,

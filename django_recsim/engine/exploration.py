@@ -37,13 +37,13 @@ class Exploration(NamedTuple):
         return order[first:] + order[:first], EXPLORING_SHARE / max(1, entries)
 
 
-def plan(feedback: Feedback, placement: str, limit: int, seed: str, now: int) -> Exploration | None:
+def plan(feedback: Feedback, placement: int, limit: int, seed: str, now: int) -> Exploration | None:
     """Return the draws for a box, which are the same for the same `seed` for some minutes."""
     if limit < MIN_BOX_FOR_EXPLORATION or feedback.boxes_seen(placement) < MIN_BOXES_SEEN:
         return None
 
     def draw(purpose: str) -> float:
-        return digest(purpose, placement, seed, str(now // DRAW_SECONDS)) / 2**63
+        return digest(purpose, str(placement), seed, str(now // DRAW_SECONDS)) / 2**63
 
     if draw("box") >= EXPLORING_SHARE:
         return Exploration(is_on=False)

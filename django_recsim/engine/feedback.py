@@ -23,7 +23,7 @@ IMPRESSION = np.dtype(
     [
         ("view", np.int64),  # A number that the entries of one box view share
         ("at", np.int64),
-        ("placement", np.int64),  # A digest of its name
+        ("placement", np.int64),  # See `placement_id`.
         ("page", np.int64),  # The article that the box was under, or 0
         ("article", np.int64),
         ("slot", np.int16),  # From 0. If the order is unknown, it is 0 for every entry.
@@ -58,6 +58,11 @@ MAX_KEYS, MAX_PLACEMENTS = 10_000, 200
 # The columns of the tables. Each has the same meaning in all that have it.
 EXPECTED, CLICKS, FINISHED = range(3)
 BOXES, BOX_CLICKS, RANDOM_SEEN, RANDOM_CLICKS = range(4)
+
+
+def placement_id(name: str, strategy: str, *, has_page: bool) -> int:
+    """Return the id of a kind of box that has its own click rate. Sites often name no placement."""
+    return digest(name, strategy, str(has_page))
 
 
 class Table(NamedTuple):
@@ -134,9 +139,9 @@ class Feedback:
         route_lift *= _lift(route[FINISHED], route[CLICKS] * self.finish_rate * finishing)
         return Lifts(expected, click_lift, finishing, route_lift)
 
-    def boxes_seen(self, placement: str) -> float:
+    def boxes_seen(self, placement: int) -> float:
         """Return the decayed number of a placement's box views."""
-        return self._boxes_seen.get(digest(placement), 0)
+        return self._boxes_seen.get(placement, 0)
 
     @cached_property
     def _boxes_seen(self) -> dict[int, float]:

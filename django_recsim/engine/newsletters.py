@@ -10,7 +10,7 @@ from django_recsim.engine.arrays import EMPTY, Flags, Floats, Ints, Lookup, ints
 from django_recsim.engine.blend import newsletter
 from django_recsim.engine.blend.newsletter import DAY, EVER, STRENGTH_SMOOTHING, Articles, Inputs
 from django_recsim.engine.blend.weights import Weights
-from django_recsim.engine.reads import Reads
+from django_recsim.engine.reads import MIN_READERS, Reads
 from django_recsim.engine.scope import ArticleMetadata, Scope
 from django_recsim.engine.strength import DECIMALS, Strengths
 
@@ -92,14 +92,15 @@ class Newsletter:
     def shortlists(
         self, count: int, barred: csr_matrix, progress: Progress = lambda done: None
     ) -> Iterator[Shortlists]:
-        """Yield each reader's `count` strongest articles, with the most read in the same scope."""
+        """Yield each reader's strongest and the most read, in the scope of their very strongest."""
         strengths = self._strengths
         # An article that few have read lately needs a closer match to be among the strongest.
         factors = 1.0 + self.articles.reads[DAY]
         strongest, sums = strengths.best_sums(
             self._ids, count, barred, factors, lambda done: progress(done / 2)
         )
-        by_scope, scope_number = self._most_read(max(MIN_POPULAR, 2 * count))
+        admitted, scope_number = self._scopes()
+        by_scope = self._most_read(max(MIN_POPULAR, 2 * count), admitted)
         popular = np.unique(by_scope[by_scope != EMPTY])
         # An EMPTY slot indexes a last column of zeros.
         similarities = np.pad(
@@ -116,7 +117,7 @@ class Newsletter:
             is_repeat = (by_scope[scope][:, :, None] == own[:, None]).any(axis=2)
 
             candidates = np.hstack([own, by_scope[scope]])
-            usable = candidates != EMPTY
+            usable = (candidates != EMPTY) & admitted[scope[:, None], candidates]
             usable[:, count:] &= ~(is_barred[cells] | is_repeat)
             for_popular = (strengths.histories[rows] @ similarities)[cells]
             strength = np.hstack([sums[rows] / factors[own], for_popular]) * usable
@@ -130,17 +131,24 @@ class Newsletter:
             )
             yield Shortlists(rows, inputs, usable, strengths.with_activity(sums[rows, 0], rows))
 
-    def _most_read(self, count: int) -> tuple[Ints, Ints]:
-        """Return each scope's most read articles, and the number of each article's scope.
+    def _scopes(self) -> tuple[Flags, Ints]:
+        """Return which articles each scope admits, and the number of each article's own scope.
 
-        A last number, which EMPTY indexes, is that of the scope that admits everything.
+        A last number, which EMPTY indexes, is for readers with no strength. Their language and
+        site are unknown, so their scope admits only what every other does.
         """
-        scopes = {Scope(): 0}
+        scopes: dict[Scope, int] = {}
         numbers = [scopes.setdefault(Scope.around(each), len(scopes)) for each in self._metadata]
-        popularity = self.articles.popularity * (self.articles.reads[EVER] > 0)
-        by_scope = np.full((len(scopes), count), EMPTY)
-        for scope, number in scopes.items():
-            admitted = np.fromiter(map(scope.admits_metadata, self._metadata), np.bool_)
-            best = top(popularity * admitted, count)
-            by_scope[number, : len(best)] = best
-        return by_scope, ints([*numbers, 0])
+        admitted = np.array([list(map(each.admits_metadata, self._metadata)) for each in scopes])
+        return np.vstack([admitted, admitted.all(axis=0)]), ints([*numbers, len(scopes)])
+
+    def _most_read(self, count: int, admitted: Flags) -> Ints:
+        """Return each scope's most read articles, of those with a few readers or a recent one."""
+        reads = self.articles.reads
+        is_read = (reads[EVER] >= MIN_READERS) | (reads[DAY] >= 0.5)
+        popularity = self.articles.popularity * is_read
+        by_scope = np.full((len(admitted), count), EMPTY)
+        for row, in_scope in zip(by_scope, admitted, strict=True):
+            best = top(popularity * in_scope, count)
+            row[: len(best)] = best
+        return by_scope

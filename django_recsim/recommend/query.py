@@ -13,6 +13,7 @@ from django.utils import translation
 from django_recsim import clock, conf
 from django_recsim.engine import exploration
 from django_recsim.engine.exploration import Exploration
+from django_recsim.engine.feedback import placement_id
 from django_recsim.engine.ranking import History, PastRead, Snapshot
 from django_recsim.engine.scope import ArticleMetadata, Scope
 from django_recsim.extensions.recommending import get_strategy
@@ -105,7 +106,8 @@ class Query:
             return None
         feedback = loading.load_feedback(self.artifacts)
         seed = self.article_id, self.reader_id, self.section
-        return exploration.plan(feedback, self.placement, self.limit, repr(seed), clock.now())
+        placement = placement_id(self.placement, self.strategy, has_page=bool(self.article_id))
+        return exploration.plan(feedback, placement, self.limit, repr(seed), clock.now())
 
     @cached_property
     def rules(self) -> RuleSet:

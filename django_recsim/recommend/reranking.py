@@ -1,5 +1,6 @@
 """Decides which of the filtered candidates a box shows, and in what order."""
 
+from bisect import insort
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from math import inf
@@ -31,7 +32,17 @@ def boost(candidates: Iterator[Candidate], query: Query) -> Iterator[Candidate]:
         if each.id in boosted:
             # Half a place less puts it ahead of the candidate that was there.
             each.place, each.is_boosted = each.place // BOOST_FACTOR - 0.5, True
-    return chain(sorted(head, key=lambda each: (not each.reservation, each.place)), candidates)
+
+    def turn(candidate: Candidate) -> tuple[int, float]:
+        """Put the exploring slot first, then boosts into the box, and then the own story."""
+        if candidate.reservation:
+            return 0 if candidate.reservation == Reservation.EXPLORING else 2, 0
+        return (
+            1 if candidate.is_boosted and candidate.place < query.limit - 1 else 3,
+            candidate.place,
+        )
+
+    return chain(sorted(head, key=turn), candidates)
 
 
 def rerank(
@@ -71,8 +82,9 @@ def _in_turn(candidates: Iterable[Candidate], slots: _Slots) -> Iterator[Candida
     """Yield the candidates. A spare one for slots that are already taken waits for its place."""
     waiting: list[Candidate] = []
     for candidate in candidates:
-        if candidate.reservation == Reservation.OWN_STORY and slots.has_own_story():
-            waiting.append(candidate)
+        if candidate.reservation and slots.has_kept(candidate):
+            candidate.chance = 1
+            insort(waiting, candidate, key=lambda each: each.place)
             continue
         while waiting and not candidate.reservation and waiting[0].place < candidate.place:
             yield waiting.pop(0)
@@ -117,8 +129,10 @@ class _Slots:
             self.filled[candidate] = recommendation
             self._stories.append(_story(candidate))
 
-    def has_own_story(self) -> bool:
-        """Return whether the page's own story has all the slots that are kept for it."""
+    def has_kept(self, claimant: Candidate) -> bool:
+        """Return whether the slots that are kept for this candidate's kind are taken."""
+        if claimant.reservation == Reservation.EXPLORING:
+            return any(each.reservation == Reservation.EXPLORING for each in self.filled)
         return sum(each.is_own_story for each in self.filled) >= own_story_slots(self.query.limit)
 
     def count_same_story(self, candidate: Candidate) -> int:

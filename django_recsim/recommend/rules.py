@@ -57,6 +57,11 @@ class RuleSet:
         """Return what no box on the page may show."""
         return self._subjects[RuleKind.BAN] | self.kept_from(page)
 
+    def unwanted_under(self, page: Names) -> set[int]:
+        """Return the articles that rules forbid on the page, or bury, by name."""
+        subjects = self.forbidden_under(page) | self._subjects[RuleKind.BURY]
+        return {each for each in subjects if isinstance(each, int)}
+
     def pins(self, page: Names, placement: str) -> list[int]:
         """Return the pinned articles: those for the narrowest place first, and then the latest."""
         everywhere = ""

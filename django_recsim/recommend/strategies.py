@@ -1,6 +1,7 @@
 """The built-in strategies. Their maths is in `engine`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from heapq import merge
 from itertools import chain
 
@@ -43,25 +44,29 @@ class Blend(Strategy):
     def get_candidates(self, query: Query) -> Iterator[Candidate]:
         ranking = rank_by_probability(query.snapshot, query.history)
         own_story = reservations.own_story(query.snapshot, query.history)
-        for candidate in chain(self._reserve(query, ranking, own_story), from_ranking(ranking)):
+        for candidate in chain(self._reserve(query, ranking), from_ranking(ranking)):
             candidate.is_own_story = candidate.id in own_story
             yield candidate
 
-    def _reserve(self, query: Query, ranking: Ranking, own_story: set[int]) -> list[Candidate]:
-        """Return the candidates that have a claim on a slot, with the strongest claim first."""
+    def _reserve(self, query: Query, ranking: Ranking) -> Iterator[Candidate]:
+        """Yield the candidates that have a claim on a slot, with the strongest claim first."""
         snapshot, history, limit = query.snapshot, query.history, query.limit
-        claimants = reservations.claimants(
-            snapshot, history, ranking, limit, own_story.difference(query.exclude)
-        )
-        reserved = [_reserved(ranking, each, Reservation.OWN_STORY) for each in claimants]
-        draw = reservations.draw_newcomer(snapshot, history, ranking, limit, query.exclude)
-        if not draw and query.exploration and query.exploration.is_on:
-            draw = reservations.draw_runner_up(ranking, limit, query.exploration.article_draw)
-        if draw:
-            exploring = _reserved(ranking, draw.article, Reservation.EXPLORING)
-            exploring.chance = draw.chance
-            reserved.insert(1, exploring)
-        return reserved
+        skipped = {*query.exclude, *query.pins, *query.rules.unwanted_under(query.page_names)}
+        claimants = reservations.claimants(snapshot, history, ranking, limit, skipped)
+        for article in reservations.newcomers(snapshot, history, ranking, limit, skipped):
+            yield _reserved(ranking, article, Reservation.EXPLORING)
+        if query.exploration and query.exploration.is_on:
+            own = claimants[: reservations.own_story_slots(limit)]
+            shown = max(0, limit - len(query.pins) - len(own))
+            draw = reservations.draw_runner_up(
+                ranking, shown, skipped.union(own), query.exploration.article_draw
+            )
+            if draw:
+                yield replace(
+                    _reserved(ranking, draw.article, Reservation.EXPLORING), chance=draw.chance
+                )
+        for article in claimants:
+            yield _reserved(ranking, article, Reservation.OWN_STORY)
 
 
 class Similar(Strategy):

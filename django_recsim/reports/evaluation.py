@@ -17,6 +17,7 @@ from django_recsim.engine.ranking import History, Snapshot
 from django_recsim.engine.reads import Reads
 from django_recsim.engine.replay import click_scoring, scoring
 from django_recsim.engine.replay.baselines import PLACES
+from django_recsim.engine.replay.player import last_tick
 from django_recsim.engine.replay.timeline import SHOWN_BOX, Timeline, first_times
 from django_recsim.engine.scope import ArticleMetadata
 from django_recsim.models import Article
@@ -126,7 +127,8 @@ def box_file(rows: Iterable[BoxRow]) -> Subject:
         reader = ids[row.reader] if row.reader else -row_number
         page = ids[row.page] if row.page else 0
         if page:
-            reads.append((reader, page, row.at - 1))  # It was opened before its box was seen.
+            # It was opened before its box was seen, but no earlier tick may know of this row.
+            reads.append((reader, page, max(row.at - 1, last_tick(row.at))))
         # The order of the ids means nothing, so it must not even settle a tie.
         shown = sorted((ids[each], each in row.clicked) for each in row.shown)
         boxes[number] = row.at, reader, reader, len(reads), len(entries), len(entries) + len(shown)

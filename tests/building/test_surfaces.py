@@ -105,11 +105,14 @@ def test_a_newsletter_keeps_to_its_readers_language_and_leaves_out_what_they_rea
     read, linked, popular = (publish(each, language="de") for each in ("Gelesen", "Nah", "Beliebt"))
     crowd_reads(old, linked)
     crowd_reads(read, popular, readers=9, name="many")
-    crowd_reads(publish("English", language="en"), readers=50, name="english")
+    english = publish("English", language="en")
+    crowd_reads(english, readers=50, name="english")
+    crowd_reads(old, english, readers=1, name="bilingual")
+    fans(publish("Anderes", language="de", days_ago=9), "bob")
     [ann] = fans(old, "ann")
     record_read(ann, read)
-    [row] = targets("--per-reader", 5)
-    assert sorted(titles(row)) == ["Beliebt", "Nah"]
+    rows = targets("--per-reader", 5, "--include-zero")
+    assert [sorted(titles(row)) for row in rows] == [[], ["Beliebt", "Nah"]]
 
 
 @pytest.mark.slow

@@ -155,6 +155,15 @@ def test_exploring_leaves_pins_and_bans_alone_and_is_the_same_for_every_page_loa
     assert len(boxes) > 1
 
 
+def test_an_unnamed_footer_that_nobody_clicks_does_not_count_against_the_blend(stories, audience):
+    page, *_ = stories
+    best = boxed(page, limit=3)
+    audience.see([page], 150, lambda page, entry: 0.4 if entry in best else 0.3, rounds=1)
+    before = boxed(page)
+    audience.see(stories[6:], 300, lambda page, entry: 0, rounds=1, strategy="trending")
+    assert boxed(page) == before
+
+
 def test_a_newcomer_that_nobody_clicks_gives_its_slot_back(stories, audience):
     page, *_ = stories
     new = publish("New", prose("new"), days_ago=0.2)

@@ -120,3 +120,41 @@ def test_a_boosted_entry_is_called_the_editors(flood):
     boosted = boxed(flood[0], limit=12)[-1]
     rule("boost", boosted)
     assert {e.article: e.reason for e in recommend(flood[0])}[boosted] == "Editor’s pick"
+
+
+@pytest.mark.parametrize("limit", [3, 4, 5])
+def test_the_last_slot_that_pins_leave_is_the_newcomers_even_beside_an_own_story(flood, limit):
+    new = publish("New", prose("new"), days_ago=0.5)
+    for number in range(limit - 1):
+        rule("pin", publish(f"Pin{number}", days_ago=9))
+    build()
+    assert boxed(flood[0], limit=limit)[-1] == new
+
+
+def test_a_boost_into_the_box_goes_before_the_own_storys_claim(flood):
+    boosted = next(each for each in boxed(flood[0]) if each not in flood)
+    publish("New", prose("new"), days_ago=0.5)
+    for number in range(2):
+        rule("pin", publish(f"Pin{number}", days_ago=9))
+    rule("boost", boosted)
+    build()
+    assert boxed(flood[0])[2] == boosted
+
+
+@pytest.mark.parametrize("obstacle", ["ban", "bury", "draft"])
+def test_a_newcomer_that_cannot_be_shown_leaves_the_slot_to_another(flood, obstacle):
+    new, other = (publish(f"New{n}", prose(f"new{n}y"), days_ago=0.5) for n in range(2))
+    build()
+    if obstacle == "draft":
+        Story.objects.filter(pk=other.pk).update(draft=True)
+    else:
+        rule(obstacle, other)
+    assert all(new in boxed(page) for page in flood)
+
+
+@pytest.mark.usefixtures("without_text_scores")
+def test_updates_of_the_page_do_not_use_up_the_own_storys_slots(flood):
+    for number in range(6):
+        publish(f"Update{number}", f"{flood[0].body} update{number}", days_ago=2)
+    build()
+    assert len(own_story(flood)) == 2

@@ -71,6 +71,15 @@ def test_the_page_that_a_box_was_on_counts(evaluate):
     assert evaluate(rows, f"{HEADER},article")[0]["blend"] == (1,)
 
 
+def test_the_next_rows_page_does_not_give_a_click_away(evaluate):
+    chance, rows = random.Random(0), []
+    for number in range(120):
+        at, shown = START + 3600 * number, f"a{number} b{number}"
+        clicked = chance.choice(shown.split())
+        rows += [(f"r{number}", at, shown, clicked, "home"), (f"r{number}", at, "c", "", clicked)]
+    assert evaluate(rows, f"{HEADER},article")[0]["popularity"] == (0.5,)
+
+
 def test_a_file_as_people_save_it_gives_the_same_result(evaluate):
     rows = simulated_rows()
     rows[5] = ("", *rows[5][1:3], "")

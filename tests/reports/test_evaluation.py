@@ -59,6 +59,12 @@ def test_a_log_is_scored_by_the_protocol_with_no_database(evaluate):
     assert set(scores.values()) == {(0.5, 0.5, 0.333)}
 
 
+def test_a_log_of_strangers_is_scored_for_them(evaluate):
+    rows = [(f"once{n}", "AAB"[n % 3], START + 100 * n) for n in range(48)]
+    scores, lists = evaluate(rows, surface="A stranger")
+    assert (scores["blend"][:2], lists) == ((1, 0.833), [])
+
+
 def test_placeholders_are_no_readers_and_no_articles(evaluate):
     rows = simulated_log(START, 60)
     unknown = [("NULL", article, at) for _, article, at in rows]

@@ -31,6 +31,12 @@ from django_recsim.engine.replay.timeline import DAY, Timeline
 from django_recsim.engine.replay.training import train
 
 TRENDING = "trending"
+# In the order of `ReadQueries`.
+TITLES = (
+    "Next read, under an article",
+    "First read of a visit, with no article",
+    "A stranger's first read, with no article",
+)
 
 #: Returns the blend's box of PLACES articles, without those that the reader has read.
 type MakeBox = Callable[[Snapshot, History, set[int]], list[int]]
@@ -52,15 +58,11 @@ def best_unread(snapshot: Snapshot, history: History, read: set[int]) -> list[in
 def evaluate(timeline: Timeline, limit: int, make_box: MakeBox, report: Report) -> Results:
     """Fit on the earlier reads, and score every method on up to `limit` queries of a surface."""
     cut = int(FITTED_SHARE * len(timeline.reads))
-    available = [each[each >= cut] for each in timeline.queries[:2]]
-    next_reads, first_reads = (
-        np.sort(np.random.default_rng(0).permutation(each)[:limit]) for each in available
-    )
-    if not len(next_reads) and not len(first_reads):
-        raise ValueError(
-            "There is nothing to score: no read in the last quarter comes after another by the "
-            "same reader."
-        )
+    available = [each[each >= cut] for each in timeline.queries]
+    sampled = [np.sort(np.random.default_rng(0).permutation(each)[:limit]) for each in available]
+    next_reads, queries = sampled[0], np.sort(np.concatenate(sampled))
+    if not (cut and len(queries)):
+        raise ValueError("There is nothing to score: the last quarter has no read to predict.")
     # The exact cosines are a third of the work. scipy releases the GIL, so a thread saves that.
     executor = ThreadPoolExecutor(1)
     try:
@@ -71,7 +73,6 @@ def evaluate(timeline: Timeline, limit: int, make_box: MakeBox, report: Report) 
         report("\n".join(summary) or "There are too few reads to learn from")
         lister = _Lister(timeline, learned, make_box)
         by_query = {}
-        queries = np.union1d(next_reads, first_reads)
         for query, is_next in zip(queries.tolist(), np.isin(queries, next_reads), strict=True):
             by_query[query] = lister.lists(query, next(cosines) if is_next else None)
             if len(by_query) % 2_000 == 0:
@@ -79,10 +80,9 @@ def evaluate(timeline: Timeline, limit: int, make_box: MakeBox, report: Report) 
     finally:
         executor.shutdown(cancel_futures=True)
 
-    titles = "Next read, under an article", "First read of a visit, with no article"
     tables = [
         _table(title, timeline, scored, len(out_of), [by_query[each] for each in scored.tolist()])
-        for title, scored, out_of in zip(titles, (next_reads, first_reads), available, strict=True)
+        for title, scored, out_of in zip(TITLES, sampled, available, strict=True)
         if len(scored)
     ]
     tables += _newsletter_table(timeline, int(timeline.reads.at[cut]), learned)

@@ -74,7 +74,7 @@ def _fit(
     cut = round(len(examples) * (1 - VALIDATION_SHARE))
     weights = learning.fit(examples[:cut], model.hidden_units, keep_alive)
     in_use = "the current weights" if current else "the defaults"
-    fitted, later = f"weights fitted on {cut:,} reads", f"{len(examples) - cut:,} later ones"
+    fitted, later = f"weights fitted on {cut:,} examples", f"{len(examples) - cut:,} later ones"
     if learning.beats(weights, current, examples[cut:]):
         return weights, f"{model.label}: adopted {fitted}, which beat {in_use} on {later}"
     return None, f"{model.label}: kept {in_use}, as {fitted} were not surely better on {later}"

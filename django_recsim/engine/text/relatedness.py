@@ -17,9 +17,10 @@ RELATED = 0.25
 RELATED_KEY_TERMS = 0.15
 
 #: They are also on one story if the cosine of their embeddings is this share of the way from that
-#: of a typical pair to 1. With MiniLM, Lee's pairs are rated as highly from 0.3, but news has many
-#: more pairs that are only of one kind, such as two obituaries, and those reach up to about here.
-RELATED_EMBEDDINGS = 0.5
+#: of a typical pair to 1. With MiniLM, Lee's pairs are rated as highly from 0.3, and headlines of
+#: one story in other words reach 0.4 and more. Pairs that are only of one kind, such as two
+#: obituaries, are many below that and fewer up to 0.5.
+RELATED_EMBEDDINGS = 0.4
 
 #: Boxes stay on their site unless told otherwise, so the score of another site's article is
 #: multiplied by this. Such an article is related from `RELATED * OTHER_SITE`.

@@ -105,8 +105,8 @@ def _off_subject(
 ) -> Iterator[_Passage]:
     """Yield the passages that are no part of their articles' stories."""
     rows = sorted({*range(min(len(texts), BACKGROUND_SIZE))}.union(*(p.articles for p in passages)))
-    own = [count_terms(texts[row], _OPTIONS, repeated.passages(texts[row])) for row in rows]
-    is_bare = np.array([len(bag.terms) < MIN_OWN_TERMS for bag in own])
+    own, sizes = zip(*(_own_terms(texts[row], repeated) for row in rows), strict=True)
+    is_bare = ints(sizes) < MIN_OWN_TERMS
     vocabulary, vectors = fit(own, _OPTIONS)
     own_keys = list(vectors.key_terms.rows())
     del own, vectors
@@ -129,6 +129,17 @@ def _off_subject(
             is_copy = is_bare[sample] & (not passage.is_widespread)
             if not _most(is_about | is_copy) and not _most(are_related):
                 yield passage
+
+
+def _own_terms(text: Tokens, repeated: Boilerplate) -> tuple[Bag, int]:
+    """Return the terms outside repeated passages, and how many distinct ones there are.
+
+    The bag lacks those just beside a passage, since they may belong to it.
+    """
+    left_out = repeated.passages(text)
+    size = len(_distinct(text.terms[~left_out]))
+    left_out[Margins.from_tokens(text, left_out).positions] = True
+    return count_terms(text, _OPTIONS, left_out), size
 
 
 def _bags(passages: list[_Passage], texts: Sequence[Tokens]) -> Iterator[Bag]:

@@ -72,7 +72,13 @@ def test_text_fields_can_be_set_by_hand(home):
 
 
 def test_pages_are_similar_by_their_streams(home):
-    texts = ["otters swim upriver", "cubs follow otters", "budget passes", "derby drawn", "rain"]
+    texts = [
+        "otters swim upriver",
+        "cubs follow otters upriver",
+        "budget passes",
+        "derby drawn",
+        "rain",
+    ]
     pages = [publish(home, f"T{n}", body=stream(paragraph=text)) for n, text in enumerate(texts)]
     build()
     assert recommend(pages[0], strategy="similar")[0].article == pages[1]
