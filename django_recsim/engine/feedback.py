@@ -55,7 +55,7 @@ BEST_ARTICLES = 20
 # These limit what each web process fetches after an update.
 MAX_KEYS, MAX_PLACEMENTS = 10_000, 200
 
-# The columns of the tables. Each has the same meaning in all that have it.
+# The columns of the tables of entries, and those of the table of placements.
 EXPECTED, CLICKS, FINISHED = range(3)
 BOXES, BOX_CLICKS, RANDOM_SEEN, RANDOM_CLICKS = range(4)
 
@@ -152,6 +152,7 @@ class Feedback:
         """Return each entry's share of its box's clicks, if all entries were equally good."""
         placements, number = factorize(impressions["placement"])
         counts = self.placements.get(placements)
+        # Correct the prior by how far each slot's clicks in random orders depart from it.
         seen, clicks = counts[:, RANDOM_SEEN], counts[:, RANDOM_CLICKS]
         expected = seen * PRIOR_ATTENTION
         expected *= ((clicks.sum(axis=1) + 1e-9) / (expected.sum(axis=1) + 1e-9))[:, None]
@@ -207,26 +208,29 @@ NO_FEEDBACK = Feedback()
 
 def update(before: Feedback, impressions: Impressions, now: int) -> Feedback:
     """Return the feedback with the `impressions` added. Each box view must come whole."""
-    half_lives = np.array([*HALF_LIVES.values(), SITE_HALF_LIFE], float)
-    left, weights = decay(now - before.at, half_lives), decay(now - impressions["at"], half_lives)
-    placements = before.placements.plus(
-        left[-1], *_count_placements(impressions, weights[:, -1]), MAX_PLACEMENTS
-    )
+    half_lives = np.array(list(HALF_LIVES.values()), float)
+    site_half_life = np.array([SITE_HALF_LIFE], float)
+    elapsed, ages = now - before.at, now - impressions["at"]
+    left, site_left = decay(elapsed, half_lives), decay(elapsed, site_half_life)
+    site_weights = decay(ages, site_half_life)
+    added = _count_placements(impressions, site_weights[:, 0])
+    placements = before.placements.plus(site_left, *added, MAX_PLACEMENTS)
 
     keys, number = factorize(impressions["placement"])
     totals = placements.get(keys).sum(axis=2)
     click_rate = (totals[:, BOX_CLICKS] / np.maximum(totals[:, BOXES], 1))[number]
     attention = Feedback(placements=placements).attention(impressions)
-    columns = impressions["seen"] * click_rate * attention, impressions["clicks"]
-    counts = np.stack([*columns, impressions["finished"]], axis=1)[..., None] * weights[:, None]
+    expected = impressions["seen"] * click_rate * attention
+    counts = np.column_stack([expected, impressions["clicks"], impressions["finished"]])
+    decayed = counts[..., None] * decay(ages, half_lives)[:, None]
 
     articles, kinds = impressions["article"], impressions["is_own_story"].astype(np.int64)
     routes = combine(impressions["page"], articles)
     return Feedback(
         now,
-        before.articles.plus(left[:-1], articles, counts[..., :-1], MAX_KEYS),
-        before.routes.plus(left[:-1][LONG], routes, counts[..., :-1][..., LONG], MAX_KEYS),
-        before.kinds.plus(left[-1], kinds, counts[..., -1], MAX_KEYS),
+        before.articles.plus(left, articles, decayed, MAX_KEYS),
+        before.routes.plus(left[LONG], routes, decayed[..., LONG], MAX_KEYS),
+        before.kinds.plus(site_left, kinds, counts * site_weights, MAX_KEYS),
         placements,
     )
 

@@ -19,7 +19,7 @@ from django_recsim.recommend.rules import Names, names
 BOOST_FACTOR = 5
 # A boost is looked for among this many candidates, or enough to reach any slot of a larger box.
 BOOSTABLE_CANDIDATES = 150
-# Reports of one event have about this text similarity or more. Those on one topic have half of it.
+# Reports of one event have about this text similarity or more.
 SAME_STORY = 0.3
 
 
@@ -35,12 +35,13 @@ def boost(candidates: Iterator[Candidate], query: Query) -> Iterator[Candidate]:
 
     def turn(candidate: Candidate) -> tuple[int, float]:
         """Put the exploring slot first, then boosts into the box, and then the own story."""
-        if candidate.reservation:
-            return 0 if candidate.reservation == Reservation.EXPLORING else 2, 0
-        return (
-            1 if candidate.is_boosted and candidate.place < query.limit - 1 else 3,
-            candidate.place,
-        )
+        if candidate.reservation == Reservation.EXPLORING:
+            return 0, 0
+        if candidate.is_boosted and candidate.place < query.limit - 1:
+            return 1, candidate.place
+        if candidate.reservation == Reservation.OWN_STORY:
+            return 2, 0
+        return 3, candidate.place
 
     return chain(sorted(head, key=turn), candidates)
 

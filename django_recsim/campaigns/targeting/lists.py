@@ -1,6 +1,6 @@
 """Turns a campaign's scores into the lines that are stored."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from django_recsim.campaigns.targeting import cutoff, fillers
 from django_recsim.campaigns.targeting.scoring import Scores
 from django_recsim.engine.arrays import EMPTY, Floats, Ints, is_in
 from django_recsim.engine.blend.weights import Surface, Target
+from django_recsim.engine.newsletters import Progress
 from django_recsim.models import Campaign
 from django_recsim.models.lines import FILLER, Lines
 from django_recsim.recommend.loading import load_artifacts, load_learned
@@ -22,9 +23,6 @@ MAX_SLOTS = 20_000_000
 # Spare slots move up when an article is read, sent or withdrawn before the download.
 SPARES = 2
 SPARE_FILLERS = 3
-
-#: A callback that takes the share of the work that is done, from 0 to 1.
-type Progress = Callable[[float], None]
 
 
 class _List(NamedTuple):

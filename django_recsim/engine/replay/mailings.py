@@ -66,6 +66,7 @@ def mailing(timeline: Timeline, now: int) -> Mailing | None:
         return binary_matrix(*cells, (len(returning), len(articles)))
 
     is_theirs = is_in(window.reader, returning)
+    # Hashing the ids draws the same readers evenly, however the ids were made.
     is_drawn = combine(window.reader, window.reader) / 2**63 < MAX_READS / len(window)
     strengths = Strengths(window.where(is_theirs | is_drawn), returning, focused=True)
     metadata = [listing.metadata[each] for each in listing.metadata_index[is_new].tolist()]
@@ -89,10 +90,11 @@ def examples(timeline: Timeline, keep_alive: Callable[[], None]) -> Examples:
     times = moments(timeline, int(timeline.reads.at[0]) + DAY)
     collector = Collector(len(times) * READERS_PER_MAILING, len(newsletter.feature_names()))
     rng = np.random.default_rng(0)
-    for letter, _, barred, will_read in filter(
-        None, (mailing(timeline, t) for t in times.tolist())
-    ):
+    for now in times.tolist():
         keep_alive()
+        if not (found := mailing(timeline, now)):
+            continue
+        letter, _, barred, will_read = found
         for rows, inputs, usable, _ in letter.shortlists(SLOTS, barred):
             is_hit = usable & np.take_along_axis(will_read[rows], inputs.candidates, axis=1)
             features = newsletter.compute_features(inputs)
