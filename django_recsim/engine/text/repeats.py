@@ -54,10 +54,15 @@ def find_boilerplate(texts: Sequence[Tokens]) -> Boilerplate:
     # Articles that follow each other are often on one story, so samples are taken in random order.
     texts = [texts[row] for row in np.random.default_rng(0).permutation(len(texts)).tolist()]
     passages, carriers = _passages(texts, repeated)
-    found = [passage.shingles for passage in _off_subject(passages, texts, Boilerplate(repeated))]
-    shingles = np.sort(np.concatenate([ints(), *found]))
-    margins = _usual_margins([texts[row] for row in carriers], Boilerplate(shingles))
-    return Boilerplate(np.union1d(shingles, margins))
+    theirs = [texts[row] for row in carriers]
+    off_subject = _off_subject(passages, texts, _with_margins(repeated, theirs))
+    shingles = np.concatenate([ints(), *(passage.shingles for passage in off_subject)])
+    return _with_margins(np.sort(shingles), theirs)
+
+
+def _with_margins(shingles: Ints, texts: Sequence[Tokens]) -> Boilerplate:
+    """Return the passages of these sorted shingles, with the terms that usually go with them."""
+    return Boilerplate(np.union1d(shingles, _usual_margins(texts, Boilerplate(shingles))))
 
 
 def _repeated_shingles(texts: Sequence[Tokens]) -> Ints:
@@ -105,8 +110,8 @@ def _off_subject(
 ) -> Iterator[_Passage]:
     """Yield the passages that are no part of their articles' stories."""
     rows = sorted({*range(min(len(texts), BACKGROUND_SIZE))}.union(*(p.articles for p in passages)))
-    own, sizes = zip(*(_own_terms(texts[row], repeated) for row in rows), strict=True)
-    is_bare = ints(sizes) < MIN_OWN_TERMS
+    own = [count_terms(texts[row], _OPTIONS, repeated.find(texts[row])) for row in rows]
+    is_bare = np.array([len(bag.terms) < MIN_OWN_TERMS for bag in own])
     vocabulary, vectors = fit(own, _OPTIONS)
     own_keys = list(vectors.key_terms.rows())
     del own, vectors
@@ -129,17 +134,6 @@ def _off_subject(
             is_copy = is_bare[sample] & (not passage.is_widespread)
             if not _most(is_about | is_copy) and not _most(are_related):
                 yield passage
-
-
-def _own_terms(text: Tokens, repeated: Boilerplate) -> tuple[Bag, int]:
-    """Return the terms outside repeated passages, and how many distinct ones there are.
-
-    The bag lacks those just beside a passage, since they may belong to it.
-    """
-    left_out = repeated.passages(text)
-    size = len(_distinct(text.terms[~left_out]))
-    left_out[Margins.from_tokens(text, left_out).positions] = True
-    return count_terms(text, _OPTIONS, left_out), size
 
 
 def _bags(passages: list[_Passage], texts: Sequence[Tokens]) -> Iterator[Bag]:
