@@ -15,6 +15,9 @@ from django.core.management import call_command, get_commands
 from django.test import override_settings
 
 from django_recsim import schedule
+from django_recsim.recommend.boxes import BoxToken
+from django_recsim.tracking import box_views
+from django_recsim.tracking.visitors import Visitor
 from tests.databases import sqlite, using_databases
 from tests.host.recsim import StorySource
 from tests.moving import ROUTER
@@ -22,6 +25,7 @@ from tests.newsroom import (
     BROWSER,
     build_everything,
     fans,
+    id_of,
     publish_many,
     run,
     simulated_log,
@@ -51,6 +55,13 @@ def documented_commands():
     return sorted({found.strip() for found in re.findall(pattern, text.replace("\\\n", ""))})
 
 
+def click_in_exploring_box(stories):
+    entries = [id_of(story) for story in stories[:5]]
+    options = {"strategy": "blend", "placement": "", "article": None}
+    token = BoxToken(options, "", None, 0, entries, chances=[0.02] * 5)
+    box_views.record(Visitor("history", "cy", None, "", "", ""), 1, token, entries[0])
+
+
 @pytest.fixture(scope="module")
 def files(django_db_blocker, tmp_path_factory):
     """A built site's database, and the files that the commands name."""
@@ -63,7 +74,11 @@ def files(django_db_blocker, tmp_path_factory):
         stories = publish_many(STORIES, days_ago=1)
         run("recsim_import", write_log(folder / "globo.csv", log))
         fans(stories[1], "ann", "bob")
+        click_in_exploring_box(stories)
         build_everything()
+    for name in ("boxes.csv", "mind.csv"):
+        rows = [f"{who},{at},{article} other,{article}" for who, article, at in log]
+        (folder / name).write_text("\n".join(["reader,time,shown,clicked", *rows]))
     write_log(folder / "reads.csv", [("ann@example.com", 3, start), *log])
     when = time.strftime("%d/%b/%Y:%H:%M:%S +0000", time.gmtime(start))
     request = f"GET {stories[0].get_absolute_url()} HTTP/1.1"
