@@ -2,10 +2,12 @@ import gc
 import logging
 import os
 import time
+from itertools import count
 
 import pytest
 from django.conf import settings as django_settings
 from django.core.cache import cache
+from django.db.models.signals import pre_save
 from hypothesis import settings as hypothesis_settings
 from threadpoolctl import threadpool_limits
 
@@ -79,6 +81,20 @@ def logged_faults(caplog):
 def still_clock(time_machine):
     """Strengths and trends fade by the second, so a tie would depend on the machine's speed."""
     time_machine.move_to(time.time(), tick=False)
+
+
+@pytest.fixture
+def same_draws(still_clock, time_machine):
+    """The time and the stories' keys seed which boxes explore, so make both the same every run."""
+    time_machine.move_to(2_000_000_000, tick=False)
+    keys = count(1_000_000)
+
+    def give_key(instance, **_):
+        instance.pk = instance.pk or next(keys)
+
+    pre_save.connect(give_key, "host.Story")
+    yield
+    pre_save.disconnect(give_key, "host.Story")
 
 
 @pytest.fixture(autouse=True)

@@ -22,7 +22,7 @@ from tests.newsroom import (
     targets,
 )
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("same_draws")]
 
 HOUR = 3600
 

@@ -28,13 +28,7 @@ from tests.newsroom import (
     see_box,
 )
 
-pytestmark = pytest.mark.django_db
-
-
-@pytest.fixture(autouse=True)
-def _fixed_time(still_clock, time_machine):
-    """The time seeds which boxes explore."""
-    time_machine.move_to(2_000_000_000, tick=False)
+pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("same_draws")]
 
 
 @pytest.fixture
@@ -185,6 +179,7 @@ def test_feedback_that_cannot_be_read_starts_afresh(stories, audience, logged_fa
 
 
 @pytest.mark.slow
+@pytest.mark.full_fit
 def test_the_daily_fit_learns_what_is_clicked_and_the_site_can_be_scored_on_it(audience):
     chance = random.Random(0)
     stories = [publish(f"Story{n}", section=f"S{n % 3}", days_ago=2) for n in range(60)]

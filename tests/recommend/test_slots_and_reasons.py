@@ -10,7 +10,7 @@ from tests.audience import Audience
 from tests.host.models import Story
 from tests.newsroom import boxed, build, crowd_reads, prose, publish, publish_many, rule
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("same_draws")]
 
 SIMILAR = "On a similar subject"
 
@@ -55,7 +55,6 @@ def test_the_own_story_keeps_its_slots_when_its_best_reports_cannot_be_shown(flo
 @pytest.mark.usefixtures("without_text_scores")
 @pytest.mark.parametrize(("appeal", "slots"), [(0.02, 0), (0.3, 2)])
 def test_clicks_decide_whether_the_own_story_keeps_its_slots(flood, time_machine, appeal, slots):
-    time_machine.move_to(2_000_000_000, tick=False)
     Audience(time_machine).see(
         flood[1:], 300, lambda page, entry: appeal if entry in flood else 0.2
     )
