@@ -11,7 +11,7 @@ from django.core.management import call_command
 from benchmarks import scratch, simulation
 from benchmarks.timing import cost
 from django_recsim import schedule
-from django_recsim.building import text
+from django_recsim.building import text, text_rows
 from django_recsim.engine.ids import ReaderKind, reader_id
 from django_recsim.engine.neighbours import Neighbours
 from django_recsim.engine.text.options import TextOptions
@@ -75,7 +75,7 @@ def text_recall():
     head = text.Head.unpack(bytes(rows.get(kind=ArtifactKind.TEXT_HEAD).data))
     stored = dict(rows.filter(kind=ArtifactKind.TEXT_VECTOR).values_list("item", "data"))
     articles = np.array(list(stored))
-    vectors, _ = text.unpack_vectors(list(map(bytes, stored.values())), head)
+    vectors, _ = text_rows.unpack_vectors(list(map(bytes, stored.values())), head)
     space = Space(vectors, np.zeros(len(articles), np.int64), TextOptions(**head.options))
     sample = np.random.default_rng(0).permutation(len(articles))[:RECALL_SAMPLE]
     found = []

@@ -6,7 +6,7 @@ import numpy as np
 
 from django_recsim.building import embeddings
 from django_recsim.building.leases import Lease
-from django_recsim.building.text import unpack_vectors
+from django_recsim.building.text_rows import unpack_vectors
 from django_recsim.engine.arrays import Floats
 from django_recsim.engine.text.head import Head
 from django_recsim.engine.text.layout import NEIGHBOURS, lay_out

@@ -22,8 +22,8 @@ def shared_terms(article: Model, others: list[int]) -> dict[int, list[str]]:
     }
     if article_id not in vectors:
         return {}
-    # Imported here, since every web worker imports the admin, and these load scikit-learn.
-    from django_recsim.building.text import unpack_vectors
+    # Imported here, since every web worker imports the admin, and these load scipy.
+    from django_recsim.building.text_rows import unpack_vectors
     from django_recsim.engine.text.head import Head
     from django_recsim.engine.text.options import TextOptions
     from django_recsim.engine.text.words import Lexicon

@@ -1,6 +1,6 @@
 import pytest
 
-from django_recsim.building import catalogue, text_updates, trends
+from django_recsim.building import catalogue, text_model, trends
 from django_recsim.models import Article, Artifact, ArtifactKind, Job, Read
 from django_recsim.shortcuts import recommend, record_read
 from django_recsim.sources.refs import Ref, key_id
@@ -44,7 +44,7 @@ def test_one_update_gives_a_new_article_a_box_and_links_old_ones_to_it(stories):
 
 
 def test_the_archive_is_searched_too(stories, monkeypatch):
-    monkeypatch.setattr(text_updates, "RECENT", 2)
+    monkeypatch.setattr(text_model, "RECENT", 2)
     new = publish("New", prose("subject9y", "new"), days_ago=0)
     update()
     assert similar(new) == set(stories[9::10])

@@ -9,7 +9,7 @@ import numpy as np
 
 from django_recsim import conf
 from django_recsim.building.leases import Lease
-from django_recsim.building.text import read_boilerplate
+from django_recsim.building.text_rows import read_boilerplate
 from django_recsim.building.text_steps import read_texts
 from django_recsim.campaigns.articles import all_visible
 from django_recsim.engine.arrays import Ints, ints

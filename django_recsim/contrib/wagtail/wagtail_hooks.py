@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from wagtail import hooks
 from wagtail.admin.menu import MenuItem
 
-from django_recsim.contrib.wagtail import django_admin
+from django_recsim.contrib.wagtail import django_admin, panel
 from django_recsim.contrib.wagtail.bulk_actions import CampaignBulkAction
 
 
@@ -30,3 +30,5 @@ def add_menu_item(request: HttpRequest, items: list[Any]) -> None:
 hooks.register("register_bulk_action", CampaignBulkAction)
 hooks.register("register_permissions", permissions)
 hooks.register("construct_main_menu", add_menu_item)
+hooks.register("register_admin_urls", panel.urls)
+hooks.register("insert_editor_js", panel.loader)

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from django_recsim.engine.text import snowball
+
 SNOWBALL = {
     "ar": "arabic",
     "da": "danish",
@@ -72,10 +74,7 @@ def stemmer(language: str) -> Callable[[str], str] | None:
     """Return a function from a word to its stem, both in the usual spelling, if there is one."""
     if language not in SNOWBALL:
         return None
-    # Imported late: nltk loads scipy and scikit-learn, and web workers split words too.
-    from nltk.stem.snowball import SnowballStemmer
-
-    stem: Callable[[str], str] = SnowballStemmer(SNOWBALL[language]).stem
+    stem = snowball.stemmer(SNOWBALL[language])
     if language not in _STEMMED_IN_OTHER_LETTERS:
         return stem
     to_usual = usual_letters(language)

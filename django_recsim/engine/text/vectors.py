@@ -6,8 +6,6 @@ from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_matrix
-from sklearn.decomposition import PCA
-from sklearn.utils.extmath import randomized_svd
 
 from django_recsim.engine.arrays import Flags, Floats, Ints, ints, locate
 from django_recsim.engine.text.key_terms import KeyTerms
@@ -202,6 +200,10 @@ def _reduce(basis: csr_matrix, vocabulary: Vocabulary, options: TextOptions) -> 
     dimensions = min(options.dimensions, min(basis.shape) - 1)
     if options.reduction is None or dimensions < 2 or not basis.nnz:
         return vocabulary
+    # Imported late: it takes a second, and a web worker that transforms a draft has no use for it.
+    from sklearn.decomposition import PCA
+    from sklearn.utils.extmath import randomized_svd
+
     if options.reduction == "svd":
         loadings = randomized_svd(basis, dimensions, random_state=0)[2].T
         return replace(vocabulary, loadings=loadings, centre=np.zeros(dimensions, np.float32))
