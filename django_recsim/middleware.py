@@ -1,14 +1,15 @@
-"""Logs a read for each view of an article, after the response has gone out."""
+"""Takes repeats out of a page's boxes, and logs a read after the response has gone out."""
 
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
-from asgiref.sync import async_to_sync, iscoroutinefunction, markcoroutinefunction
+from asgiref.sync import async_to_sync, iscoroutinefunction, markcoroutinefunction, sync_to_async
 from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpRequest, HttpResponseBase
 
 from django_recsim import conf, error_log
+from django_recsim.serving import repeats
 from django_recsim.sources.urls import Location
 from django_recsim.tracking import cookies, pages, robots, shutdown
 from django_recsim.tracking.page_views import PageView
@@ -33,12 +34,18 @@ class ReadMiddleware:
         # Above a middleware that is only synchronous, we are too, even under ASGI.
         if not self._is_prepared and isinstance(request, ASGIRequest):
             async_to_sync(self._prepare)()
-        return _log_on_close(request, self.get_response(request))
+        response = self.get_response(request)
+        if repeats.may_have_repeats(response):
+            repeats.remove_repeats(request, response)
+        return _log_on_close(request, response)
 
     async def _call_async(self, request: HttpRequest) -> HttpResponseBase:
         if not self._is_prepared:
             await self._prepare()
-        return _log_on_close(request, await self.get_response(request))
+        response = await self.get_response(request)
+        if repeats.may_have_repeats(response):
+            await sync_to_async(repeats.remove_repeats)(request, response)
+        return _log_on_close(request, response)
 
     async def _prepare(self) -> None:
         self._is_prepared = True

@@ -1,7 +1,9 @@
 """The Python API."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 from django.db.models import Model
@@ -10,25 +12,35 @@ from django.http import HttpRequest
 from django_recsim import clock, error_log
 from django_recsim.models import Depth, NewRead, OptOut, Read
 from django_recsim.privacy import erasing, history
-from django_recsim.recommend.pipeline import recommend_or_nothing
-from django_recsim.recommend.query import Query, Reader, get_article, make_query
+from django_recsim.recommend.arguments import Articles, get_article, make_query
+from django_recsim.recommend.query import Query, Reader
 from django_recsim.recommend.results import Recommendation
+from django_recsim.reports.links import suggest_links
+from django_recsim.serving import feeds, lists
+from django_recsim.serving.feeds import FeedPage
+from django_recsim.serving.lists import ListToken, Recommendations
+from django_recsim.sources.attributes import Attributes
 from django_recsim.sources.refs import Ref, known_reader_id
 from django_recsim.storage import timeouts
 from django_recsim.tracking import cookies, sign_ins
 from django_recsim.tracking.announcing import announce_read
 from django_recsim.tracking.retry_queue import retry_queue
-from django_recsim.tracking.visitors import Visitor, find_reader
+from django_recsim.tracking.visitors import Visitor, find_visitor
 
 __all__ = [
+    "FeedPage",
     "Query",
     "Recommendation",
+    "Recommendations",
+    "feed",
     "forget",
     "is_profiled",
     "reading_history",
     "recommend",
     "record_read",
+    "record_view",
     "set_profiled",
+    "suggest_links",
 ]
 
 _NOBODY = "The reader is anonymous, or has no key. Pass the request instead."
@@ -40,39 +52,80 @@ def recommend(
     reader: object = None,
     strategy: str = "blend",
     limit: int = 5,
-    section: str | None = None,
+    section: str | Iterable[str] | None = None,
     language: str | None = None,
     site: str | None = None,
-    exclude: Iterable[Model | str] = (),
+    exclude: Articles = (),
+    among: Articles = None,
+    where: Attributes = None,
+    without: Attributes = None,
     max_age_days: float | None = None,
     placement: str = "",
-) -> list[Recommendation]:
+) -> Recommendations:
     """Return what to read after `article`, or what `reader` (a user, a key or a request) may like.
 
     With a reader the list is personal: keep it out of shared caches. While our tables are locked
     or gone, or if a strategy or a filter fails, it is empty.
     """
     request = _as_request(reader)
-    known = find_reader(request or reader)
-    try:
-        with timeouts.reading():
-            query = make_query(
-                article,
-                request,
-                known,
-                strategy=strategy,
-                limit=limit,
-                section=section,
-                language=language,
-                site=site,
-                exclude=exclude,
-                max_age_days=max_age_days,
-                placement=placement,
-            )
-            return recommend_or_nothing(query)
-    except error_log.UNAVAILABLE as error:
-        error_log.report("recommend() failed", error)
-        return []
+    visitor = find_visitor(request or reader)
+    with _nothing_if_unavailable("recommend()"):
+        query = make_query(
+            article,
+            request,
+            visitor.as_reader() if visitor else None,
+            strategy=strategy,
+            limit=limit,
+            section=section,
+            language=language,
+            site=site,
+            exclude=exclude,
+            among=among,
+            where=where,
+            without=without,
+            max_age_days=max_age_days,
+            placement=placement,
+        )
+        return lists.serve(query, visitor)
+    return Recommendations()
+
+
+def feed(
+    article: Model | str | None = None,
+    *,
+    reader: object = None,
+    limit: int = 20,
+    cursor: str | None = None,
+    **options: Any,
+) -> FeedPage:
+    """Return a page of a long list. Pass its `next_cursor`, with the same options, for the next.
+
+    It takes the options of `recommend`. While our tables are locked or gone the page is empty, and
+    its `next_cursor` is the one that was passed.
+    """
+    request = _as_request(reader)
+    visitor = find_visitor(request or reader)
+    with _nothing_if_unavailable("feed()"):
+        known = visitor.as_reader() if visitor else None
+        query = make_query(article, request, known, limit=limit, **options)
+        return feeds.get_page(query, visitor, cursor)
+    return FeedPage(Recommendations(), cursor)
+
+
+def record_view(reader: object, token: str, *, clicked: Model | str | None = None) -> bool:
+    """Log that a reader saw the list that `token` came with, and which entry they clicked, if any.
+
+    Returns False if consent forbids it, or if the token is over a day old or another reader's.
+    Report the end of a clicked article with `record_read(..., finished=True)`.
+    """
+    if (visitor := find_visitor(_as_request(reader) or reader)) is None:
+        raise ValueError(_NOBODY)
+    parsed = ListToken.unsign(token)
+    article = 0 if clicked is None else Ref.from_article(get_article(clicked)).id
+    lists.check_click(parsed, article)
+    if counts := lists.may_count(parsed, visitor):
+        retry_queue.write_or_postpone(partial(lists.record, parsed, visitor, article))
+    return counts
 
 
 def record_read(
@@ -146,6 +199,16 @@ def set_profiled(reader: object, profiled: bool) -> int:
     if request and (not profiled or cookies.value(request) == cookies.OPTED_OUT):
         cookies.change(request, "" if profiled else cookies.OPTED_OUT)
     return erased
+
+
+@contextmanager
+def _nothing_if_unavailable(name: str) -> Iterator[None]:
+    """Limit the time that queries take, and leave the block if our tables can't be reached."""
+    try:
+        with timeouts.reading():
+            yield
+    except error_log.UNAVAILABLE as error:
+        error_log.report(f"{name} failed", error)
 
 
 def _record_visit(visitor: Visitor, ref: Ref, at: int, depth: Depth, from_box: bool) -> bool:

@@ -5,9 +5,9 @@ from collections import Counter
 from dataclasses import replace
 from itertools import count
 
+from django_recsim.recommend.arguments import make_query
 from django_recsim.recommend.boxes import DEFAULT_TEMPLATE, BoxToken
 from django_recsim.recommend.pipeline import recommend
-from django_recsim.recommend.query import make_query
 from django_recsim.shortcuts import record_read
 from django_recsim.tracking import box_views
 from django_recsim.tracking.visitors import Visitor
@@ -37,7 +37,7 @@ class Audience:
 
     def _see_one(self, page, appeal, finishes, options):
         number = next(self._numbers)
-        visitor = Visitor("history", f"viewer{number}", None, "", "", "")
+        visitor = Visitor.from_key(f"viewer{number}")
         query = replace(make_query(page, reader=visitor.as_reader(), **options), is_reported=True)
         items = recommend(query)
         wanted = [

@@ -12,6 +12,7 @@ from hypothesis import settings as hypothesis_settings
 from threadpoolctl import threadpool_limits
 
 from django_recsim import error_log
+from django_recsim.serving import links, repeats
 from django_recsim.storage import timeouts
 from django_recsim.tracking import hashes, pending_views, proxies, start_time
 from django_recsim.tracking.retry_queue import retry_queue
@@ -51,6 +52,8 @@ def fresh_process():
     timeouts._paused_until = 0
     error_log._last_logged.clear()
     guards._calls.clear()
+    links._cached.clear()
+    repeats._cached.clear()
     proxies._sampled.clear()
     pending_views._article_shapes.cache_clear()
     hashes._salt.cache_clear()
@@ -110,6 +113,11 @@ def configure(settings):
         settings.RECSIM = {**settings.RECSIM, **values}
 
     return change
+
+
+@pytest.fixture
+def newsroom_source(configure):
+    configure(SOURCES=["tests.host.recsim.NewsroomSource"])
 
 
 @pytest.fixture(autouse=True)

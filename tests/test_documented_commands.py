@@ -59,7 +59,7 @@ def click_in_exploring_box(stories):
     entries = [id_of(story) for story in stories[:5]]
     options = {"strategy": "blend", "placement": "", "article": None}
     token = BoxToken(options, "", None, 0, entries, chances=[0.02] * 5)
-    box_views.record(Visitor("history", "cy", None, "", "", ""), 1, token, entries[0])
+    box_views.record(Visitor.from_key("cy"), 1, token, entries[0])
 
 
 @pytest.fixture(scope="module")

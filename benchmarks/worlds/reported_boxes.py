@@ -5,9 +5,9 @@ from dataclasses import replace
 from itertools import count
 
 from django_recsim.models import BoxView, Depth, Read
+from django_recsim.recommend.arguments import make_query
 from django_recsim.recommend.boxes import DEFAULT_TEMPLATE, BoxToken
 from django_recsim.recommend.pipeline import recommend
-from django_recsim.recommend.query import make_query
 from django_recsim.sources.refs import Ref
 from django_recsim.tracking import box_views
 from django_recsim.tracking.visitors import Visitor
@@ -20,7 +20,7 @@ _view_ids = count(1)
 def show_reported_box(page, key, is_known, exclude, choose):
     """Show a box, store its view and its click, and return the clicked story or None."""
     # Each key is a contributor of its own, and is the one under which `record_read` logs.
-    visitor = Visitor("history", key, cookie=None, ip="", claimed_ip="", browser="")
+    visitor = Visitor.from_key(key)
     query = make_query(page, reader=visitor.as_reader() if is_known else None, exclude=exclude)
     query = replace(query, is_reported=True)
     items = recommend(query)

@@ -16,7 +16,7 @@ from django_recsim import clock, error_log
 from django_recsim.admin.actions import ArticleCampaignActions
 from django_recsim.admin.base import EDITORS, MARKETERS, ReadOnlyAdmin
 from django_recsim.admin.charts import Series
-from django_recsim.models import Article, Rule, RuleKind, catalogue
+from django_recsim.models import Article, Attribute, Rule, RuleKind, catalogue
 from django_recsim.models.rules import ARTICLE_FIELDS
 from django_recsim.reports import articles, explanations
 from django_recsim.reports.placements import known_placements
@@ -134,9 +134,13 @@ def _charts(clicks: articles.Clicks) -> list[Series]:
 
 
 def _rules_about(article: Article) -> QuerySet[Rule]:
-    """Return the current rules that name an article or its section, or pin on every page."""
+    """Return the current rules that name an article, its section or attributes, or pin anywhere."""
     about = Q(article=article) | Q(under_article=article) | Q(other_article=article)
-    about |= Q(kind=RuleKind.PIN, under_article=None, under_section="")
+    about |= Q(kind=RuleKind.PIN, under_article=None, under_section="", under_attribute="")
+    own = list(
+        Attribute.objects.filter(id__in=article.attribute_ids).values_list("text", flat=True)
+    )
+    about |= Q(attribute__in=own) | Q(under_attribute__in=own) | Q(other_attribute__in=own)
     if name := article.section:
         about |= Q(section=name) | Q(under_section=name) | Q(other_section=name)
     current = Rule.objects.not_ended().filter(about)

@@ -14,8 +14,8 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from django_recsim.admin.base import CustomPagesAdmin
-from django_recsim.admin.placements import PlacementInput
 from django_recsim.admin.saving import NoDuplicatesAdmin
+from django_recsim.admin.suggestions import PlacementInput
 from django_recsim.engine.intervals import Interval
 from django_recsim.extensions.recommending import get_strategy, strategy_choices, strategy_label
 from django_recsim.models import Experiment, ExperimentRollup

@@ -10,13 +10,14 @@ from django.utils.html import format_html
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from django_recsim.admin.placements import PlacementInput
 from django_recsim.admin.saved_values import show_saved_values
 from django_recsim.admin.saving import NoDuplicatesAdmin
+from django_recsim.admin.suggestions import AttributeInput, PlacementInput
 from django_recsim.engine.ids import digest
 from django_recsim.models import Rule, catalogue
-from django_recsim.models.rules import ARTICLE_FIELDS, SECTION_FIELDS
+from django_recsim.models.rules import ARTICLE_FIELDS, ATTRIBUTE_FIELDS, SECTION_FIELDS
 from django_recsim.reports.rules import states
+from django_recsim.sources import configured
 
 
 class RuleForm(forms.ModelForm):  # type: ignore[type-arg]
@@ -39,6 +40,11 @@ class RuleForm(forms.ModelForm):  # type: ignore[type-arg]
             self.fields[name] = forms.ChoiceField(
                 label=self.fields[name].label, choices=choices, required=False
             )
+        for name in self.fields.keys() & ATTRIBUTE_FIELDS:
+            # Hidden, so that a site with no attributes is not asked for one.
+            is_used = configured.any_source_has("get_attributes") or getattr(self.instance, name)
+            widget = AttributeInput() if is_used else forms.HiddenInput()
+            self.fields[name].widget = widget
         for name in self.fields.keys() & ARTICLE_FIELDS:
             # An article's page is not a form, so it can't open in a pop-up.
             self.fields[name].widget.can_view_related = False
@@ -61,7 +67,12 @@ class RuleForm(forms.ModelForm):  # type: ignore[type-arg]
                 "candidates, and what is buried is shown only if nothing else is left. Whatever "
                 "forbids beats a pin, and holds in campaigns too."
             ),
-            "placement": _("With all three empty, the article is pinned everywhere."),
+            "attribute": _("A name and a value, as in region:north."),
+            "placement": _("With these empty, the rule holds everywhere."),
+            "days": _(
+                "An article is not recommended once it is older. Leave it empty for no limit. "
+                "A rule that names nothing holds for all the articles that no other one names."
+            ),
             "ends": _("With both empty, the rule holds from now until it is deleted."),
         }
 
@@ -73,20 +84,33 @@ class RuleAdmin(NoDuplicatesAdmin):
     search_fields = (
         *(f"{name}__title" for name in ARTICLE_FIELDS),
         *SECTION_FIELDS,
+        *ATTRIBUTE_FIELDS,
         "placement",
         "note",
     )
     autocomplete_fields = ARTICLE_FIELDS
     fieldsets = (
-        (None, {"fields": ("kind", "article", "section"), "classes": ("recsim-rule",)}),
+        (
+            None,
+            {
+                "fields": ("kind", "article", "section", "attribute", "count", "days"),
+                "classes": ("recsim-rule",),
+            },
+        ),
         (
             _("Where"),
             {
-                "fields": ("under_article", "under_section", "placement"),
+                "fields": ("under_article", "under_section", "under_attribute", "placement"),
                 "classes": ("recsim-where",),
             },
         ),
-        (_("Apart"), {"fields": ("other_article", "other_section"), "classes": ("recsim-apart",)}),
+        (
+            _("Apart"),
+            {
+                "fields": ("other_article", "other_section", "other_attribute"),
+                "classes": ("recsim-apart",),
+            },
+        ),
         (_("When and why"), {"fields": ("starts", "ends", "note", "version")}),
     )
 

@@ -12,7 +12,7 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from django_recsim.api import errors, policies
-from django_recsim.api.fields import ME, Serializer
+from django_recsim.api.fields import MAX_NAME_LENGTH, ME, Serializer
 from django_recsim.tracking import cookies
 
 
@@ -111,11 +111,20 @@ def _refuse_misplaced_reader(request: Request, operation: Operation) -> None:
 
 
 def _validated_query(request: Request, serializer: Serializer) -> Any:
-    # In a QueryDict, REST framework would take an empty value for a missing one.
-    query = request.query_params
-    data = {
-        name: query.getlist(name) if isinstance(each, serializers.ListField) else query[name]
-        for name, each in serializer.fields.items()
-        if name in query
-    }
+    """Validate the query's parameters. One that we would have to ignore is refused."""
+    data: dict[str, Any] = {}
+    for name, values in request.query_params.lists():
+        if (name, values) == ("format", ["json"]):
+            continue  # REST framework's clients add it by habit, and it is true.
+        if name not in serializer.fields:
+            known = ", ".join(serializer.fields) or "none"
+            message = (
+                f"There is no parameter {name[:MAX_NAME_LENGTH]!r}. This operation takes {known}."
+            )
+            raise serializers.ValidationError(message)
+        is_list = isinstance(serializer.fields[name], serializers.ListField)
+        if len(values) > 1 and not is_list:
+            raise serializers.ValidationError({name: "Give it only once."})
+        # In a QueryDict, REST framework would take an empty value for a missing one.
+        data[name] = values if is_list else values[0]
     return serializer.run_validation(data)

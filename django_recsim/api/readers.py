@@ -1,5 +1,6 @@
-"""The operations that record a read, fetch or erase a reader's history, and opt a reader out."""
+"""The operations that record reads and views, fetch or erase a history, and opt a reader out."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django.http import HttpRequest
@@ -17,6 +18,8 @@ from django_recsim.storage import timeouts
 from django_recsim.tracking import robots, start_time
 from django_recsim.tracking.visitors import Visitor
 
+MAX_TOKEN_LENGTH = 8_000
+
 
 class ReaderQuery(Serializer):
     reader = fields.reader(default=ME)
@@ -30,8 +33,15 @@ class NewRead(BodySerializer, ReaderQuery):
     from_box = serializers.BooleanField(default=False, help_text="Reached by our recommendation.")
 
 
+class NewView(BodySerializer, ReaderQuery):
+    token = fields.NameField("The `token` that came with the list.", MAX_TOKEN_LENGTH)
+    clicked = fields.article(required=False)
+
+
 class Recorded(Serializer):
-    recorded = serializers.BooleanField(help_text="False for a bot, or for want of consent.")
+    recorded = serializers.BooleanField(
+        help_text="False for a bot, for want of consent, or for a token that no longer counts."
+    )
 
 
 class Profiling(BodySerializer):
@@ -68,21 +78,40 @@ class History(Serializer):
     lists = HistoryList(many=True)
 
 
-class ReadsView(BaseView):
-    @Operation("recordRead", Recorded, body=NewRead, errors={404: NOT_FOUND})
-    def post(self, request: Request) -> dict[str, Any]:
-        """Record a read. Doing so twice counts once."""
+class _RecordView(BaseView):
+    def record(self, write: Callable[[object], bool]) -> dict[str, Any]:
+        """Call `write` with the reader, unless tracking is off or the caller is a bot."""
         reader = self.get_reader()
-        article = get_article_or_404(self.params["article"])
         is_caller = isinstance(reader, HttpRequest)
         if not conf.is_tracking() or (is_caller and robots.is_crawling_browser(self.http_request)):
             return {"recorded": False}
         if is_caller:
             Visitor.from_uncached_request(self.http_request)
-        options = {k: v for k, v in self.params.items() if k not in ("article", "reader")}
         with timeouts.writing():
             start_time.note()
-            return {"recorded": shortcuts.record_read(reader, article, **options)}
+            return {"recorded": write(reader)}
+
+
+class ReadsView(_RecordView):
+    @Operation("recordRead", Recorded, body=NewRead, errors={404: NOT_FOUND})
+    def post(self, request: Request) -> dict[str, Any]:
+        """Record a read. Doing so twice counts once."""
+        self.get_reader()  # A missing permission comes before a missing article.
+        article = get_article_or_404(self.params["article"])
+        options = {k: v for k, v in self.params.items() if k not in ("article", "reader")}
+        return self.record(lambda reader: shortcuts.record_read(reader, article, **options))
+
+
+class ViewsView(_RecordView):
+    @Operation("recordView", Recorded, body=NewView, errors={404: NOT_FOUND})
+    def post(self, request: Request) -> dict[str, Any]:
+        """Record that a list was seen, and which entry was clicked. Doing so twice counts once."""
+        token, name = self.params["token"], self.params.get("clicked")
+        clicked = get_article_or_404(name) if name else None
+        try:
+            return self.record(lambda reader: shortcuts.record_view(reader, token, clicked=clicked))
+        except ValueError as error:
+            raise serializers.ValidationError(str(error)) from error
 
 
 class HistoryView(BaseView):

@@ -1,5 +1,8 @@
 """The operations that recommend articles."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 from django.conf import settings
@@ -14,38 +17,56 @@ from django_recsim.api import fields
 from django_recsim.api.base import BaseView, Operation
 from django_recsim.api.fields import LazyChoiceField, NameField, Serializer
 from django_recsim.extensions.recommending import strategy_paths
-from django_recsim.models.catalogue import find_ref
+from django_recsim.models.catalogue import find_refs
 from django_recsim.models.rules import MAX_PLACEMENT_LENGTH
-from django_recsim.recommend.pipeline import recommend_or_nothing
-from django_recsim.recommend.query import MAX_LIMIT, get_article, make_query
+from django_recsim.recommend.arguments import get_article, make_query
+from django_recsim.recommend.query import MAX_LIMIT, Query
 from django_recsim.recommend.results import Recommendation
+from django_recsim.serving import feeds, lists
+from django_recsim.serving.lists import Recommendations
 from django_recsim.sources.refs import Ref
 from django_recsim.storage import timeouts
-from django_recsim.tracking.visitors import find_reader
+from django_recsim.tracking.visitors import Visitor, find_visitor
 
 CACHE_SECONDS = 60
 MAX_ARTICLES = 20
-MAX_EXCLUDED = 100
+MAX_REPEATS = 100
+MAX_CURSOR_LENGTH = 4_000
 MAX_DAYS = 36_500
 NOT_FOUND = "No visible article has that name."
+
+
+def _repeated(child: NameField) -> serializers.ListField:
+    """Return a parameter that may be given several times."""
+    return serializers.ListField(child=child, max_length=MAX_REPEATS, required=False)
 
 
 class OptionsQuery(Serializer):
     reader = fields.reader(required=False)
     strategy = LazyChoiceField(strategy_paths, default="blend")
     limit = serializers.IntegerField(min_value=0, max_value=MAX_LIMIT, default=5)
-    section = NameField("Only this section.", required=False)
+    section = _repeated(NameField("Only these sections."))
+    where = _repeated(NameField("`name:value`. Every name must match, by any of its values."))
+    without = _repeated(NameField("`name:value`. No entry has any of these."))
     language = NameField("By default the article's, else the request's.", required=False)
     site = NameField("By default the article's, else the request's.", required=False)
-    exclude = serializers.ListField(child=fields.article(), max_length=MAX_EXCLUDED, default=list)
+    exclude = _repeated(fields.article())
+    among = _repeated(fields.article())
     max_age_days = serializers.FloatField(min_value=0, max_value=MAX_DAYS, required=False)
     placement = NameField(
-        "The box's name, for editors' pins.", MAX_PLACEMENT_LENGTH, required=False
+        "The box's name, by which editors count, pin and experiment.",
+        MAX_PLACEMENT_LENGTH,
+        required=False,
     )
 
 
 class RecommendationsQuery(OptionsQuery):
     article = fields.article(required=False)
+
+
+class FeedQuery(RecommendationsQuery):
+    limit = serializers.IntegerField(min_value=1, max_value=MAX_LIMIT, default=20)
+    cursor = NameField("The last page's `next_cursor`.", MAX_CURSOR_LENGTH, required=False)
 
 
 class BatchQuery(OptionsQuery):
@@ -65,6 +86,12 @@ class Item(Serializer):
 
 class Items(Serializer):
     items = Item(many=True)
+    heading = serializers.CharField(help_text="A heading that suits the strategy.")
+    token = serializers.CharField(help_text="For reporting the list's views and clicks.")
+
+
+class Page(Items):
+    next_cursor = serializers.CharField(allow_null=True, help_text="Null on the last page.")
 
 
 class Result(Items):
@@ -77,21 +104,37 @@ class Results(Serializer):
 
 
 class _RecommendView(BaseView):
-    def _recommend(self, articles: list[Model | None]) -> list[list[dict[str, Any]]]:
-        """Return a list of serialized recommendations for each article."""
-        reader = find_reader(self.get_reader()) if "reader" in self.params else None
-        options = {k: v for k, v in self.params.items() if k not in ("article", "reader")}
-        # A name that matches no article excludes nothing, so it is not an error.
-        options["exclude"] = [str(ref) for ref in map(find_ref, options["exclude"]) if ref]
-        lists = []
-        for article in articles:
-            try:
-                query = make_query(article, self.http_request, reader, **options)
-            except ValueError as error:
-                raise exceptions.ValidationError(str(error)) from error
+    @cached_property
+    def visitor(self) -> Visitor | None:
+        return find_visitor(self.get_reader()) if "reader" in self.params else None
+
+    @cached_property
+    def list_options(self) -> dict[str, Any]:
+        """Return the arguments of `make_query`."""
+        options = {k: v for k, v in self.params.items() if k not in ("article", "reader", "cursor")}
+        for name in options.keys() & {"exclude", "among"}:
+            # A name that matches no article leaves nothing out and adds nothing, so it is no error.
+            refs = find_refs(options[name])
+            options[name] = [str(refs[each]) for each in options[name] if each in refs]
+        return options
+
+    @contextmanager
+    def query(self, article: Model | None) -> Iterator[Query]:
+        """Yield the query for an article, with its language active. A wrong argument gives 400."""
+        reader = self.visitor.as_reader() if self.visitor else None
+        try:
+            query = make_query(article, self.http_request, reader, **self.list_options)
             with translation.override(_supported_language(query.language)):
-                lists.append([_serialize(entry) for entry in recommend_or_nothing(query)])
-        return lists
+                yield query
+        except ValueError as error:
+            raise exceptions.ValidationError(str(error)) from error
+
+    def recommend(self, article: Model | None) -> dict[str, Any]:
+        with self.query(article) as query:
+            return _serialize_list(lists.serve(query, self.visitor))
+
+    def get_article(self) -> Model | None:
+        return get_article_or_404(name) if (name := self.params.get("article")) else None
 
     def json_response(self, **data: Any) -> JsonResponse:
         """Return a response that caches may share, unless `reader` made it personal."""
@@ -105,10 +148,17 @@ class RecommendationsView(_RecommendView):
     @Operation("recommend", Items, query=RecommendationsQuery, errors={404: NOT_FOUND})
     def get(self, request: Request) -> JsonResponse:
         """Recommend what to read after an article, or what a reader may like."""
-        name = self.params.get("article")
         with timeouts.reading():
-            [items] = self._recommend([get_article_or_404(name) if name else None])
-        return self.json_response(items=items)
+            return self.json_response(**self.recommend(self.get_article()))
+
+
+class FeedView(_RecommendView):
+    @Operation("feed", Page, query=FeedQuery, errors={404: NOT_FOUND})
+    def get(self, request: Request) -> JsonResponse:
+        """Return a page of a long list. Repeat the call with `cursor` for the next."""
+        with timeouts.reading(), self.query(self.get_article()) as query:
+            page = feeds.get_page(query, self.visitor, self.params.get("cursor"))
+            return self.json_response(**_serialize_list(page.items), next_cursor=page.next_cursor)
 
 
 class BatchView(_RecommendView):
@@ -118,8 +168,9 @@ class BatchView(_RecommendView):
         names = self.params["article"]
         with timeouts.reading():
             found = {name: each for name in set(names) if (each := _find_article(name)) is not None}
-            lists = dict(zip(found, self._recommend(list(found.values())), strict=True))
-        results = [{"article": n, "found": n in found, "items": lists.get(n, [])} for n in names]
+            answers = {name: self.recommend(article) for name, article in found.items()}
+        nothing = {"items": [], "heading": "", "token": ""}
+        results = [{"article": n, "found": n in found, **answers.get(n, nothing)} for n in names]
         return self.json_response(results=results)
 
 
@@ -143,6 +194,10 @@ def _supported_language(language: str) -> str:
         return translation.get_supported_language_variant(language)
     except LookupError:
         return translation.get_language() or settings.LANGUAGE_CODE
+
+
+def _serialize_list(items: Recommendations) -> dict[str, Any]:
+    return {"items": list(map(_serialize, items)), "heading": items.heading, "token": items.token}
 
 
 def _serialize(entry: Recommendation) -> dict[str, Any]:

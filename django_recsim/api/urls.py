@@ -13,7 +13,9 @@ from django_recsim.views.guards import standalone
 ROUTES: dict[str, type[BaseView]] = {
     "recommendations/": recommendations.RecommendationsView,
     "recommendations/batch/": recommendations.BatchView,
+    "feed/": recommendations.FeedView,
     "reads/": readers.ReadsView,
+    "views/": readers.ViewsView,
     "history/": readers.HistoryView,
     "profiling/": readers.ProfilingView,
     "campaigns/": campaigns.CampaignListView,

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from enum import Enum, auto
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import Max, Model, QuerySet
 
-from django_recsim import clock
+from django_recsim import clock, conf
 from django_recsim.building import rekeying
 from django_recsim.building.leases import Lease
 from django_recsim.building.sections import SectionWatch
@@ -14,7 +14,9 @@ from django_recsim.building.slices import next_slice
 from django_recsim.engine.ids import digest
 from django_recsim.engine.text.copies import Sketcher
 from django_recsim.models import Article, ArticleUrl, QueryShape
-from django_recsim.sources import ArticleSource, configured, hooks
+from django_recsim.models.attributes import save_attributes
+from django_recsim.models.catalogue import pack_attributes
+from django_recsim.sources import ArticleSource, attributes, configured, hooks
 from django_recsim.sources.refs import Ref
 from django_recsim.sources.urls import Location
 from django_recsim.storage import sql, upserts
@@ -27,7 +29,10 @@ SLICE, SLICE_WITH_MODIFIED_FIELD = 1_000, 100
 NEWEST_KEYS, KEY_SLICE = 1_000, 3_000
 # An edit may be committed, or its server's clock may run, this far behind its timestamp.
 LATE_SECONDS = 300
+# An article is reread at every update for this long after its `get_updated`.
+LIVE_SECONDS = 7 * conf.DAY
 
+_OPTIONAL_FIELDS = ("updated", "expires", "attributes")
 _COLUMNS: upserts.Merges = {
     field.name: None if field.primary_key else "new" for field in Article._meta.fields
 }
@@ -39,6 +44,14 @@ class Reach(Enum):
     SLICES = auto()  # The newest articles, and the next slice of the rest
     EVERY_KEY = auto()  # Also every key, to find each article that has come or gone
     EVERYTHING = auto()  # Every article, in full
+
+
+class _Entry(NamedTuple):
+    """What is stored about one article."""
+
+    row: Article
+    url: Location
+    attributes: list[str]
 
 
 def sync(lease: Lease, reach: Reach) -> int:
@@ -77,6 +90,9 @@ def _likely_changed(source: ArticleSource, notes: dict[str, Any]) -> list[Any]:
         # Hidden articles are included: with a second condition, the index might not be used.
         edited = source.model._base_manager.filter(**{f"{source.modified_field}__gte": since})
         keys += edited.order_by().values_list("pk", flat=True)
+    # A live blog's entries are often rows of their own, which `modified_field` does not show.
+    live = Article.objects.filter(updated__gt=clock.now() - LIVE_SECONDS).order_by("-updated")
+    keys += live.filter(source=configured.label(source)).values_list("key", flat=True)[:NEWEST]
     size = SLICE_WITH_MODIFIED_FIELD if source.modified_field else SLICE
     return keys + _next_keys(source, notes, "rescanned", size)
 
@@ -131,8 +147,8 @@ def _reread(lease: Lease, source: ArticleSource, keys: Iterable[str], watch: Sec
     for number, batch in enumerate(sql.batches(keys, hooks.BATCH), 1):
         listed = Article.objects.filter(id__in=[Ref(label, key).id for key in batch])
         known = dict(listed.filter(listed=True).values_list("id", "fingerprint"))
-        dates = {} if source.date_field else dict(listed.values_list("id", "published"))
-        entries: list[tuple[Article, Location]] = []
+        dates = {} if hooks.has_dates(source) else dict(listed.values_list("id", "published"))
+        entries: list[_Entry] = []
         superseded: dict[Ref, Ref] = {}
         for article in hooks.load(source, list(batch)):
             ref = Ref(label, str(article.pk))
@@ -145,13 +161,13 @@ def _reread(lease: Lease, source: ArticleSource, keys: Iterable[str], watch: Sec
                 lease.skip(ref, error)
                 continue
             if entry:
-                if not source.date_field:
+                if not hooks.has_dates(source):
                     # It came out after the last scan. Those of the first scan stay undated.
-                    entry[0].published = dates.get(ref.id, scanned)
-                entry[0].revision = revision = revision + 1
+                    entry.row.published = max(entry.row.updated, dates.get(ref.id, scanned))
+                entry.row.revision = revision = revision + 1
                 entries.append(entry)
         # Rules are updated first, so that no article is ever listed without its ban.
-        watch.inspect([entry for entry, _location in entries])
+        watch.inspect([entry.row for entry in entries])
         _merge_versions(lease, superseded)
         _save(lease, entries)
         if number % 20 == 0:
@@ -171,7 +187,7 @@ def add_unlisted(article: Model) -> int:
     """Return an article's id. If it has no entry yet, add an unlisted one for rules to name."""
     ref, source = Ref.from_article(article), configured.source_of(article)
     with hooks.in_own_language(source, article):
-        fields = _fields(source, article)
+        fields = _fields(source, article, attributes.of_article(source, article))
     fields["published"] = fields["published"] or clock.now()
     rest = {"listed": False, "sketch": b"", "fingerprint": 0, "revision": 0}
     entry = Article(id=ref.id, source=ref.source, key=ref.key, **rest, **fields)
@@ -187,40 +203,44 @@ def latest_revision() -> int:
 
 def _describe(
     source: ArticleSource, ref: Ref, article: Model, fingerprint: int | None, sketch: Sketcher
-) -> tuple[Article, Location] | None:
-    """Return the article's entry and URL, or None if its fingerprint has not changed."""
+) -> _Entry | None:
+    """Return the article's entry, or None if its fingerprint has not changed."""
     with hooks.in_own_language(source, article):
         document, url = hooks.document(source, article), source.get_url(article)
-        fields = _fields(source, article)
+        own_attributes = attributes.of_article(source, article)
+        fields = _fields(source, article, own_attributes)
     if not url:
         raise ValueError("get_url() gave no URL.")  # It would match the front page.
     texts = (f"{weight} {text}" for text, weight in document.parts)
-    current = digest(repr(fields), str(url), document.language, *texts)
+    # Optional fields count only where they are used, so that a new one changes no fingerprint.
+    used = {name: value for name, value in fields.items() if value or name not in _OPTIONAL_FIELDS}
+    current = digest(repr(used), str(url), document.language, *texts)
     if current == fingerprint:
         return None
-    entry = Article(id=ref.id, source=ref.source, key=ref.key, listed=True, **fields)
-    entry.fingerprint, entry.sketch = current, sketch(document)
-    return entry, Location.parse(str(url))
+    row = Article(id=ref.id, source=ref.source, key=ref.key, listed=True, **fields)
+    row.fingerprint, row.sketch = current, sketch(document)
+    return _Entry(row, Location.parse(str(url)), own_attributes)
 
 
-def _fields(source: ArticleSource, article: Model) -> dict[str, Any]:
+def _fields(source: ArticleSource, article: Model, own_attributes: list[str]) -> dict[str, Any]:
     return {
         "title": str(source.get_title(article)).replace("\0", "")[:1000],
-        "published": hooks.published_at(source, article),
+        **hooks.times(source, article)._asdict(),
         "sensitive": bool(source.is_sensitive(article)),
         **hooks.metadata(source, article)._asdict(),
+        "attributes": pack_attributes(attributes.ids(own_attributes)),
     }
 
 
-def _save(lease: Lease, entries: list[tuple[Article, Location]]) -> None:
-    """Store the entries, and the URLs by which reads of them are recognised."""
+def _save(lease: Lease, entries: list[_Entry]) -> None:
+    """Store the entries, their attributes, and the URLs by which reads of them are recognised."""
     if not entries:
         return
     urls: dict[int, int] = {}
     # A URL with a fragment may be part of another article's page, so it never replaces another.
     fragment_urls: dict[int, int] = {}
     shapes = {}
-    for entry, location in entries:
+    for entry, location, _attributes in entries:
         for variant in {location, location if entry.language else location.in_any_language()}:
             for host in (entry.site, location.host or entry.site):
                 target = fragment_urls if location.fragment else urls
@@ -228,9 +248,10 @@ def _save(lease: Lease, entries: list[tuple[Article, Location]]) -> None:
         if location.query:
             id_ = digest(*location.parameters)
             shapes[id_] = QueryShape(id=id_, parameters=location.parameters)
-    rows = [[getattr(entry, name) for name in _COLUMNS] for entry, _ in entries]
+    rows = [[getattr(entry.row, name) for name in _COLUMNS] for entry in entries]
     with lease.transaction():
         upserts.upsert(Article, _COLUMNS, rows)
         upserts.upsert(ArticleUrl, {"id": None, "article_id": "new"}, list(urls.items()))
         upserts.upsert(ArticleUrl, {"id": None, "article_id": "old"}, list(fragment_urls.items()))
+        save_attributes({entry.row.id: entry.attributes for entry in entries})
         QueryShape.objects.bulk_create(shapes.values(), ignore_conflicts=True)

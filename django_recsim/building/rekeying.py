@@ -17,6 +17,7 @@ from django_recsim.building.leases import Lease
 from django_recsim.engine.arrays import ints, is_in
 from django_recsim.models import (
     Article,
+    ArticleAttribute,
     ArticleRollup,
     ArticleUrl,
     BoxView,
@@ -54,6 +55,7 @@ def rename_source(lease: Lease, old: str, new: str) -> str:
     for batch in batches:  # Last, since a second run finds its work from these entries.
         with lease.transaction():
             Article.objects.filter(id__in=batch).delete()
+            ArticleAttribute.objects.filter(article__in=batch).delete()
     return f"moved {len(moves):,} articles and {reads:,} reads from {old} to {new}"
 
 

@@ -5,13 +5,15 @@ from typing import Any, NamedTuple
 
 from django.db.models import Model, QuerySet, TextField
 
-from django_recsim import error_log
+from django_recsim import clock, error_log
 from django_recsim.building.leases import INTERRUPTIONS
 from django_recsim.campaigns.former_names import FormerNames
+from django_recsim.campaigns.options import Options
 from django_recsim.engine.scope import ArticleMetadata
 from django_recsim.models import Article, Campaign, CampaignPart, PartKind
 from django_recsim.recommend import rules
-from django_recsim.sources import ArticleSource, configured, hooks
+from django_recsim.recommend.rules import RuleSet
+from django_recsim.sources import ArticleSource, attributes, configured, hooks
 from django_recsim.sources.refs import Ref
 from django_recsim.storage import sql
 
@@ -29,17 +31,27 @@ class Sendable(NamedTuple):
     image: str
     domain: str
     metadata: ArticleMetadata
-    published: int  # 0 for no date
+    attributes: frozenset[int]
+    times: hooks.Times
     former_names: rules.Names
 
     @property
     def names(self) -> rules.Names:
-        """All that a rule can know this article by: its id and section, and former ones."""
-        return [*rules.names(self.ref.id, self.metadata.section), *self.former_names]
+        """All that a rule can know this article by, with its former section and ids."""
+        return [
+            *rules.names(self.ref.id, self.metadata.section, self.attributes),
+            *self.former_names,
+        ]
+
+    def is_allowed(self, rule_set: RuleSet) -> bool:
+        """Return whether it is neither banned nor expired."""
+        published, _updated, expires = self.times
+        has_expired = rule_set.has_expired(self.names, published, expires, clock.now())
+        return not (has_expired or rule_set.bans(self.names))
 
 
 def sendable(refs: Sequence[Ref]) -> list[Sendable]:
-    """Load those of `refs` that are visible, not sensitive and not banned.
+    """Load those of `refs` that are visible, and not sensitive, banned or expired.
 
     They are sorted by key, which settles ties in a ranking.
     """
@@ -49,7 +61,7 @@ def sendable(refs: Sequence[Ref]) -> list[Sendable]:
         former_names = FormerNames(rule_set, batch)
         for ref, article in hooks.visible(batch).items():
             described = _describe(ref, article, former_names)
-            if described and not rule_set.bans(described.names):
+            if described and described.is_allowed(rule_set):
                 found[ref.source, article.pk] = described
     return [found[key] for key in sorted(found)]
 
@@ -83,7 +95,8 @@ def stored_refs(campaign: int, kind: PartKind) -> list[Ref] | None:
 def stored_articles(campaign: Campaign) -> list[Sendable | None]:
     """Return the articles that a campaign's lines point to, with None for any now unsendable."""
     refs = stored_refs(campaign.pk, PartKind.ARTICLES) or []
-    found = {article.ref: article for article in sendable(refs)}
+    limits = Options(**campaign.options).attribute_limits
+    found = {each.ref: each for each in sendable(refs) if limits.admits(each.attributes)}
     return [found.get(ref) for ref in refs]
 
 
@@ -121,7 +134,8 @@ def _describe(ref: Ref, article: Model, former_names: FormerNames) -> Sendable |
             str(source.get_image_url(article) or ""),
             hooks.domain_of(source.get_site(article)),
             metadata,
-            hooks.published_at(source, article),
+            attributes.ids(attributes.of_article(source, article)),
+            hooks.times(source, article),
             former_names.find(ref, article, metadata.section),
         )
     return None

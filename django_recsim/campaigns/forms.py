@@ -22,7 +22,8 @@ from django_recsim.campaigns.options import (
     top_count,
 )
 from django_recsim.engine.arrays import Ints
-from django_recsim.models import Campaign, catalogue
+from django_recsim.models import Attribute, Campaign, catalogue
+from django_recsim.sources import attributes
 
 
 class _FilesInput(forms.FileInput):
@@ -41,6 +42,34 @@ class SuppressionField(forms.FileField):
         except CampaignError as error:
             raise forms.ValidationError(str(error)) from error
         return np.unique(np.concatenate(lists)) if lists else None
+
+
+class AttributesField(forms.Field):
+    """Takes attributes, one on each line, and cleans to a list of them."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        widget = forms.Textarea({"rows": 2, "class": "vLargeTextField"})
+        super().__init__(required=False, widget=widget, **kwargs)
+
+    def prepare_value(self, value: Any) -> str:
+        return "\n".join(value) if isinstance(value, list) else str(value or "")
+
+    def to_python(self, value: Any) -> list[str]:
+        lines = [line for line in self.prepare_value(value).splitlines() if line.strip()]
+        try:
+            attributes.limits(lines, None)
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from error
+        return list(dict.fromkeys(map(attributes.parse, lines)))
+
+    def validate(self, value: list[str]) -> None:
+        """Refuse an attribute that no article has had. Mistyped, it might exclude nothing."""
+        known = set(
+            Attribute.objects.filter(id__in=attributes.ids(value)).values_list("text", flat=True)
+        )
+        unknown = [each for each in value if each not in known]
+        if unknown and Attribute.objects.exists():
+            raise forms.ValidationError(_("No article has had the attribute %s.") % unknown[0])
 
 
 class CampaignForm(forms.Form):
@@ -64,6 +93,16 @@ class CampaignForm(forms.Form):
         help_text=_("With none ticked, every section."),
         required=False,
         widget=forms.CheckboxSelectMultiple,
+    )
+    where = AttributesField(
+        label=_("Only articles with"),
+        help_text=_(
+            "Attributes such as region:north, one on each line. Any value of a name will do."
+        ),
+    )
+    without = AttributesField(
+        label=_("No articles with"),
+        help_text=_("Attributes such as premium:true, one on each line."),
     )
     top = forms.CharField(
         label=_("Readers to keep"),

@@ -8,6 +8,9 @@ from fractions import Fraction
 from django.db.models import TextChoices
 from django.utils.translation import gettext_lazy as _
 
+from django_recsim.engine.scope import AttributeLimits
+from django_recsim.sources import attributes
+
 PERMISSION = "django_recsim.export_targets"
 MAX_PER_READER = 100
 MAX_LISTS = 100
@@ -49,6 +52,8 @@ class Options:
     top: str = "100%"
     hours: int = 48
     sections: list[str] = field(default_factory=list)
+    where: list[str] = field(default_factory=list)
+    without: list[str] = field(default_factory=list)
     reader_sections: list[str] = field(default_factory=list)
     active_days: int | None = None
     cap: int | None = None
@@ -62,6 +67,10 @@ class Options:
     utm_campaign: str = ""
     base_url: str = ""
     repeat: str = Repeat.NEVER.value
+
+    @property
+    def attribute_limits(self) -> AttributeLimits:
+        return attributes.limits(self.where, self.without)
 
     @property
     def slots(self) -> int:

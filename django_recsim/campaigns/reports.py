@@ -97,8 +97,8 @@ class Report:
         """Yield the sentences that a marketer should read before sending."""
         if self.left_out:
             message = ngettext(
-                "%d chosen article is hidden, sensitive, banned or in another section.",
-                "%d chosen articles are hidden, sensitive, banned or in other sections.",
+                "%d chosen article is hidden, sensitive, expired, banned or filtered out.",
+                "%d chosen articles are hidden, sensitive, expired, banned or filtered out.",
                 self.left_out,
             )
             yield message % self.left_out

@@ -26,6 +26,13 @@ class RecsimExtension(Extension):
     def __init__(self, environment: Environment) -> None:
         super().__init__(environment)
         environment.globals.update({tag.__name__: _as_function(tag) for tag in _TAGS})
+        environment.globals["track_box"] = _track_box
+
+
+@pass_context
+def _track_box(context: runtime.Context, items: Any, caller: Callable[[], str]) -> Markup:
+    """Wrap the body of `{% call track_box(items) %}`, which the template has escaped."""
+    return Markup(recsim.track_box(Context(context.get_all()), SafeString(caller()), items))
 
 
 def _as_function(tag: Callable[..., Any]) -> Callable[..., Any]:

@@ -72,6 +72,8 @@ class ScopedPool(NamedTuple):
     top_articles: Ints
     # The new articles that nobody has read, other than through a box, in id order.
     new_articles: Ints
+    # `Scope.only`, in id order.
+    only: Ints | None
 
 
 @dataclass(frozen=True)
@@ -140,6 +142,10 @@ class CandidatePool:
         allowed = admitted[self.metadata_index]
         if scope.oldest is not None:
             allowed &= self.published >= scope.oldest
+        if scope.selection:
+            selected, since = scope.selection
+            is_unknown = since is not None and self.published <= since
+            allowed &= np.isin(self.articles, ints(selected)) | is_unknown
         measures = [*self.popularity.T[:READERS], self.published]
         best = np.concatenate([top(measure * allowed, TOP_PER_MEASURE) for measure in measures])
         new = self.published > max(self.at - NEW_ARTICLE_SECONDS, self.complete_since + 1)
@@ -147,6 +153,7 @@ class CandidatePool:
             None if allowed.all() else np.append(allowed, True),
             np.unique(self.articles[best]),
             self.articles[allowed & new & (self.popularity[:, READERS] == 0)],
+            None if scope.only is None else ints(sorted(scope.only)),
         )
 
     @cached_property

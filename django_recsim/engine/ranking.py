@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -66,6 +67,11 @@ class History:
     def was_read(self) -> list[bool]:
         """Whether each of `articles` was read. One that a paywall stopped may be recommended."""
         return [True] * (self.current is not None) + [not past.walled for past in self.earlier]
+
+    @property
+    def read_at(self) -> list[float]:
+        """When each of `articles` was first opened. The one on the page is open now."""
+        return [inf] * (self.current is not None) + [past.at for past in self.earlier]
 
     @cached_property
     def weights(self) -> Floats:

@@ -1,5 +1,6 @@
-"""The language, site, section and age that a query is limited to."""
+"""The language, site, sections, age and attributes that a query is limited to."""
 
+from collections.abc import Set
 from typing import NamedTuple, Self
 
 
@@ -11,22 +12,54 @@ class ArticleMetadata(NamedTuple):
     section: str = ""
 
 
+class AttributeLimits(NamedTuple):
+    """The ids of attributes: an article needs one of each set in `where`, and none of `without`."""
+
+    where: frozenset[frozenset[int]] = frozenset()
+    without: frozenset[int] = frozenset()
+
+    def __bool__(self) -> bool:
+        return bool(self.where or self.without)
+
+    def admits(self, attributes: Set[int]) -> bool:
+        """Return whether an article with these attributes is within the limits."""
+        return self.without.isdisjoint(attributes) and not any(
+            wanted.isdisjoint(attributes) for wanted in self.where
+        )
+
+
+class Selection(NamedTuple):
+    """The articles that are known to be within some limits. It spares ranking all the others.
+
+    It is whole if `since` is None. Otherwise it says nothing of articles up to that time.
+    """
+
+    articles: frozenset[int]
+    since: int | None = None
+
+
 class Scope(NamedTuple):
     """Limits on the articles of a box. An empty field sets no limit."""
 
     language: str = ""
     sites: tuple[str, ...] = ()
-    section: str = ""
+    sections: tuple[str, ...] = ()
     oldest: int | None = None
     without_sections: frozenset[str] = frozenset()
+    selection: Selection | None = None
 
     @classmethod
     def around(cls, metadata: ArticleMetadata) -> Self:
         """Return the scope of a box under an article with this metadata."""
         return cls(metadata.language, (metadata.site,) if metadata.site else ())
 
+    @property
+    def only(self) -> frozenset[int] | None:
+        """Return the only articles that can be within the scope, if those are known."""
+        return self.selection.articles if self.selection and self.selection.since is None else None
+
     def admits(self, metadata: ArticleMetadata, published: int) -> bool:
-        """Return whether an article is within the scope."""
+        """Return whether an article is within the scope, but for its `selection`."""
         return self.admits_metadata(metadata) and (self.oldest is None or published >= self.oldest)
 
     def admits_metadata(self, metadata: ArticleMetadata) -> bool:
@@ -34,7 +67,7 @@ class Scope(NamedTuple):
         return (
             _same_language(self.language, metadata.language)
             and (not self.sites or not metadata.site or metadata.site in self.sites)
-            and (not self.section or metadata.section == self.section)
+            and (not self.sections or metadata.section in self.sections)
             and metadata.section not in self.without_sections
         )
 

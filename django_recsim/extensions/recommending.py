@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from django.db.models import Model
 from django.utils.text import capfirst
+from django.utils.translation import gettext_lazy as _
 
 from django_recsim.engine.scope import ArticleMetadata
 from django_recsim.sources import configured
@@ -31,6 +32,7 @@ BUILT_IN_FILTERS = [
     "django_recsim.recommend.filters.ExclusionFilter",
     "django_recsim.recommend.filters.ReadFilter",
     "django_recsim.recommend.filters.ScopeFilter",
+    "django_recsim.recommend.filters.ExpiryFilter",
     "django_recsim.recommend.filters.RuleFilter",
 ]
 MAX_STRATEGY_LENGTH = 50
@@ -43,6 +45,7 @@ class Reservation(Enum):
 
     OWN_STORY = auto()
     EXPLORING = auto()
+    QUOTA = auto()
 
 
 @dataclass(slots=True, eq=False)
@@ -66,7 +69,11 @@ class Candidate:
     has_metadata: bool = False
     ref: Ref | None = None
     metadata: ArticleMetadata = _NO_METADATA
+    attributes: frozenset[int] = frozenset()  # Their ids
+    # See `hooks.Times`.
     published: int = 0
+    updated: int = 0
+    expires: int = 0
     is_read: bool = False
     title: str = ""
     minhash: int = 0
@@ -89,6 +96,11 @@ class Strategy(ABC):
 
     #: What editors see. By default it is made from the name in the setting.
     label: ClassVar[StrOrPromise] = ""
+    #: What readers see above a box under an article, and above one with no article.
+    heading: ClassVar[StrOrPromise] = _("Read next")
+    heading_without_article: ClassVar[StrOrPromise] = ""
+    #: Whether its boxes leave out what the rest of the page shows.
+    gives_way: ClassVar[bool] = True
     #: What readers see under an entry, unless its candidate has a reason of its own.
     reason: ClassVar[StrOrPromise] = ""
     #: Whether it can only propose something under an article, or for a reader with a history.

@@ -1,5 +1,6 @@
 """Our tables. None has a foreign key to the host's, so they can live on a database of their own."""
 
+from django_recsim.models.attributes import ArticleAttribute, Attribute
 from django_recsim.models.builds import Artifact, ArtifactKind, Block, Job
 from django_recsim.models.campaigns import Campaign, CampaignPart, Download, PartKind, State
 from django_recsim.models.catalogue import Article, ArticleUrl, FormerId, QueryShape

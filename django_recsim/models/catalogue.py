@@ -5,11 +5,13 @@ from contextlib import suppress
 from itertools import chain, product
 from typing import ClassVar
 
+import numpy as np
 from django.db import models
 from django.utils.formats import date_format
 from django.utils.translation import gettext_lazy as _
 
 from django_recsim import clock
+from django_recsim.engine.arrays import ints
 from django_recsim.engine.pool import Listing
 from django_recsim.engine.scope import ArticleMetadata
 from django_recsim.models.base import PrimaryManager, PrimaryModel
@@ -28,7 +30,11 @@ class Article(PrimaryModel):
     source = models.CharField(_("source"), max_length=255)
     key = models.TextField(_("key"))
     title = models.TextField(_("title"))
+    # See `hooks.Times`.
     published = models.BigIntegerField(_("published"))
+    updated = models.BigIntegerField(default=0, db_default=0)
+    expires = models.BigIntegerField(default=0, db_default=0)
+    attributes = models.BinaryField(null=True)  # Their little-endian ids
     language = models.CharField(_("language"), max_length=255)
     site = models.CharField(_("site"), max_length=255)
     section = models.CharField(_("section"), max_length=255)
@@ -46,6 +52,7 @@ class Article(PrimaryModel):
         indexes = [
             models.Index(fields=["published"], name="recsim_article_published"),
             models.Index(fields=["section"], name="recsim_article_section"),
+            models.Index(fields=["updated"], name="recsim_article_updated"),
         ]
         permissions = (
             ("view_article", _("Can see the overview, the map and each article’s boxes")),
@@ -63,6 +70,18 @@ class Article(PrimaryModel):
     @property
     def ref(self) -> Ref:
         return Ref(self.source, self.key)
+
+    @property
+    def attribute_ids(self) -> frozenset[int]:
+        return unpack_attributes(self.attributes)
+
+
+def pack_attributes(ids: Iterable[int]) -> bytes | None:
+    return ints(sorted(ids)).astype("<i8").tobytes() or None
+
+
+def unpack_attributes(data: bytes | memoryview | None) -> frozenset[int]:
+    return frozenset(np.frombuffer(data, "<i8").tolist() if data else ())
 
 
 def sections() -> list[str]:
@@ -189,13 +208,15 @@ class ArticleUrl(PrimaryModel):
         db_table = "django_recsim_address"
 
 
-def find_ref(name: str) -> Ref | None:
-    """Return the article that is written as "app.model:pk", as a URL, or as a bare key."""
-    if not is_url(name):
-        return Ref.parse(name)
-    article = ArticleUrl.objects.find([name]).get(name)
-    found = Article.objects.filter(pk=article).first() if article else None
-    return found.ref if found else None
+def find_refs(names: Sequence[str]) -> dict[str, Ref]:
+    """Return the articles that are written as "app.model:pk", as a URL, or as a bare key."""
+    found = {name: ref for name in names if not is_url(name) and (ref := Ref.parse(name))}
+    if urls := list(filter(is_url, names)):
+        ids = ArticleUrl.objects.find(urls)
+        rows = sql.rows_by_id(Article, ["source", "key"], list(ids.values()))
+        refs = {id_: Ref(source, key) for id_, source, key in rows}
+        found |= {url: refs[id_] for url, id_ in ids.items() if id_ in refs}
+    return found
 
 
 def is_url(name: str) -> bool:

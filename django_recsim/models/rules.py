@@ -10,6 +10,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.db.models.signals import post_delete, post_save
 from django.dispatch import receiver
+from django.template.defaultfilters import floatformat
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
@@ -18,15 +19,18 @@ from django_recsim.extensions.recommending import MAX_STRATEGY_LENGTH
 from django_recsim.models.base import PrimaryManager, PrimaryModel, PrimaryQuerySet
 from django_recsim.models.builds import Artifact, ArtifactKind, Job
 from django_recsim.models.catalogue import Article
+from django_recsim.sources import attributes
+from django_recsim.sources.attributes import MAX_NAMED_LENGTH
 from django_recsim.storage import sql
 
 MAX_PLACEMENT_LENGTH = 100
 # No build publishes the rules' version, so it has a generation of its own.
 _GENERATION = 1
 
-# The fields by which a rule names an article or a section.
+# The fields by which a rule names an article, a section or an attribute.
 ARTICLE_FIELDS = ("article", "under_article", "other_article")
 SECTION_FIELDS = ("section", "under_section", "other_section")
+ATTRIBUTE_FIELDS = ("attribute", "under_attribute", "other_attribute")
 
 
 @contextmanager
@@ -62,21 +66,32 @@ class AnnouncingManager[M: models.Model](PrimaryManager[M]):
 class RuleKind(models.TextChoices):
     PIN = "pin", _("Pin an article")
     BAN = "ban", _("Never recommend")
-    BOOST = "boost", _("Boost an article")
+    BOOST = "boost", _("Boost")
     BURY = "bury", _("Bury")
     APART = "apart", _("Keep apart")
     NO_BOX = "no_box", _("Show no box")
+    AT_MOST = "at_most", _("At most so many in a box")
+    AT_LEAST = "at_least", _("At least so many in a box")
+    SHELF_LIFE = "shelf_life", _("Shelf life")
 
 
 # The kinds of rule that have a use for each field, where not all do.
+_QUOTAS = {RuleKind.AT_MOST, RuleKind.AT_LEAST}
 _USED_BY = {
-    "section": {RuleKind.BAN, RuleKind.BURY, RuleKind.APART, RuleKind.NO_BOX},
+    "article": set(RuleKind) - _QUOTAS,
+    "section": set(RuleKind) - {RuleKind.PIN, RuleKind.BOOST},
+    "attribute": set(RuleKind) - {RuleKind.PIN},
     "under_article": {RuleKind.PIN},
     "under_section": {RuleKind.PIN},
-    "placement": {RuleKind.PIN},
+    "under_attribute": {RuleKind.PIN},
+    "placement": {RuleKind.PIN, *_QUOTAS},
     "other_article": {RuleKind.APART},
     "other_section": {RuleKind.APART},
+    "other_attribute": {RuleKind.APART},
+    "count": _QUOTAS,
+    "days": {RuleKind.SHELF_LIFE},
 }
+MAX_QUOTA, MAX_SHELF_LIFE_DAYS = 100, 36_500
 
 
 class RuleManager(AnnouncingManager["Rule"]):
@@ -96,8 +111,14 @@ def _article(label: Any) -> Any:
     )
 
 
+def _attribute(label: Any) -> Any:
+    return models.CharField(
+        label, max_length=MAX_NAMED_LENGTH, blank=True, default="", db_default=""
+    )
+
+
 class Rule(PrimaryModel):
-    """An editor's rule about an article or a section.
+    """An editor's rule about an article, a section or an attribute.
 
     A pin may say where it holds, and a rule that keeps two apart names the other one.
     """
@@ -105,11 +126,26 @@ class Rule(PrimaryModel):
     kind = models.CharField(_("rule"), max_length=10, choices=RuleKind, default=RuleKind.PIN)
     article = _article(_("article"))
     section = models.CharField(_("or section"), max_length=255, blank=True)
+    attribute = _attribute(_("or attribute"))
     under_article = _article(_("under the article"))
     under_section = models.CharField(_("or in the section"), max_length=255, blank=True)
+    under_attribute = _attribute(_("or under the attribute"))
     placement = models.CharField(_("in the placement"), max_length=MAX_PLACEMENT_LENGTH, blank=True)
     other_article = _article(_("from the article"))
     other_section = models.CharField(_("or from the section"), max_length=255, blank=True)
+    other_attribute = _attribute(_("or from the attribute"))
+    count = models.SmallIntegerField(
+        _("how many"),
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(MAX_QUOTA)],
+    )
+    days = models.FloatField(
+        _("days"),
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(0.01), MaxValueValidator(MAX_SHELF_LIFE_DAYS)],
+    )
     starts = models.DateTimeField(_("starts"), null=True, blank=True)
     ends = models.DateTimeField(_("ends"), null=True, blank=True)
     note = models.CharField(_("note"), max_length=255, blank=True)
@@ -134,8 +170,22 @@ class Rule(PrimaryModel):
             RuleKind.BURY: gettext("Bury %(it)s"),
             RuleKind.APART: gettext("Keep %(it)s apart from %(other)s"),
             RuleKind.NO_BOX: gettext("Show no box under %(it)s"),
+            RuleKind.AT_MOST: gettext("At most %(count)s from %(it)s in a box"),
+            RuleKind.AT_LEAST: gettext("At least %(count)s from %(it)s in a box"),
+            RuleKind.SHELF_LIFE: gettext("Recommend %(it)s for %(days)s days"),
         }
-        under = _name(self.under_article, self.under_section)
+        if self.days == 1:
+            sentences[RuleKind.SHELF_LIFE] = gettext("Recommend %(it)s for one day")
+        elif self.days is None:
+            sentences[RuleKind.SHELF_LIFE] = gettext("Recommend %(it)s at any age")
+        if self.placement:
+            sentences[RuleKind.AT_MOST] = gettext(
+                "At most %(count)s from %(it)s in “%(placement)s”"
+            )
+            sentences[RuleKind.AT_LEAST] = gettext(
+                "At least %(count)s from %(it)s in “%(placement)s”"
+            )
+        under = _name(self.under_article, self.under_section, self.under_attribute)
         if under and self.placement:
             sentences[RuleKind.PIN] = gettext("Pin %(it)s under %(under)s, in “%(placement)s”")
         elif under:
@@ -143,24 +193,23 @@ class Rule(PrimaryModel):
         elif self.placement:
             sentences[RuleKind.PIN] = gettext("Pin %(it)s in “%(placement)s”")
         return sentences[RuleKind(self.kind)] % {
-            "it": _name(self.article, self.section),
-            "other": _name(self.other_article, self.other_section),
+            "it": _name(self.article, self.section, self.attribute) or gettext("other articles"),
+            "other": _name(self.other_article, self.other_section, self.other_attribute),
+            "count": self.count,
+            "days": floatformat(self.days, "-2"),
             "under": under,
             "placement": self.placement,
         }
 
     def clean(self) -> None:
-        errors: dict[str, Any] = {}
-        either = _("Choose an article or a section, but not both.")
-        if self.kind in (RuleKind.PIN, RuleKind.BOOST):
-            if not self.article_id:
-                errors["article"] = _("Choose the article.")
-        elif bool(self.article_id) == bool(self.section):
-            errors["article"] = either
-        if self.under_article_id and self.under_section:
-            errors["under_article"] = either
-        if self.kind == RuleKind.APART and bool(self.other_article_id) == bool(self.other_section):
-            errors["other_article"] = either
+        errors = self._errors_in_subjects()
+        for name in ATTRIBUTE_FIELDS:
+            try:
+                setattr(self, name, getattr(self, name) and attributes.parse(getattr(self, name)))
+            except ValueError:
+                errors[name] = _("Write a name and a value, as in region:north.")
+        if self.kind in _QUOTAS and self.count is None:
+            errors["count"] = _("Say how many.")
         for name in ("under_article", "other_article"):
             if self.article_id and self.article_id == getattr(self, f"{name}_id"):
                 errors[name] = _("An article is never recommended under itself.")
@@ -176,10 +225,35 @@ class Rule(PrimaryModel):
         if errors:
             raise ValidationError(errors)
 
+    def _errors_in_subjects(self) -> dict[str, Any]:
+        """Return an error for each place in which the rule names too much or too little."""
+        errors: dict[str, Any] = {}
+        fields = zip(ARTICLE_FIELDS, SECTION_FIELDS, ATTRIBUTE_FIELDS, strict=True)
+        it, under, other = (sum(bool(self.serializable_value(f)) for f in each) for each in fields)
+        either = _("Choose an article, a section or an attribute, but only one.")
+        if self.kind == RuleKind.PIN:
+            if not self.article_id:
+                errors["article"] = _("Choose the article.")
+        elif self.kind == RuleKind.BOOST and it != 1:
+            errors["article"] = _("Choose an article or an attribute, but not both.")
+        elif self.kind in _QUOTAS and it != 1:
+            errors["section"] = _("Choose a section or an attribute, but not both.")
+        elif it > 1 or (not it and self.kind != RuleKind.SHELF_LIFE):
+            errors["article"] = either
+        elif not it and self.days is None:
+            errors["days"] = _("A shelf life for all other articles needs a number of days.")
+        if under > 1:
+            errors["under_article"] = either
+        if self.kind == RuleKind.APART and other != 1:
+            errors["other_article"] = either
+        return errors
 
-def _name(article: Article | None, section: str) -> str:
+
+def _name(article: Article | None, section: str, attribute: str) -> str:
     if article:
         return gettext("“%s”") % article.title
+    if attribute:
+        return gettext("articles with %s") % attribute
     return section and gettext("the section %s") % section
 
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 from django.core import signing
@@ -10,6 +11,8 @@ from django.utils import translation
 
 from django_recsim.engine.feedback import MAX_SLOTS
 from django_recsim.engine.ids import digest
+from django_recsim.engine.scope import AttributeLimits
+from django_recsim.extensions.recommending import get_strategy
 from django_recsim.recommend.query import Query
 from django_recsim.recommend.results import Recommendation
 from django_recsim.sources.refs import Ref
@@ -18,37 +21,49 @@ DEFAULT_TEMPLATE = "django_recsim/box.html"
 # A token lists only so many entries. More would make the page long.
 MAX_LISTED_ENTRIES = MAX_SLOTS
 
-# The fields of a query that are the same for every reader.
-_OPTIONS = (
-    "strategy",
-    "limit",
-    "language",
-    "sites",
-    "section",
-    "exclude",
-    "max_age_days",
-    "placement",
-)
+# The fields of a query that are the same for every reader, and that JSON holds as they are.
+_PLAIN_OPTIONS = ("strategy", "limit", "language", "max_age_days", "placement")
+_LISTED_OPTIONS = ("sites", "sections", "exclude")
 # Cached pages outlive a deploy. So add fields to the token with defaults, or change this too.
-_SALT = "django_recsim.box.2"
+_SALT = "django_recsim.box.3"
 
 
-def render_box(template: str, query: Query, items: list[Recommendation]) -> str:
+def render_box(template: str, query: Query, items: list[Recommendation], heading: str = "") -> str:
     """Render a box without the request, so that nothing personal can get into a cached page."""
     context = {
         "items": items,
         "article": query.article,
         "strategy": query.strategy,
         "placement": query.placement,
+        "heading": heading or heading_of(query),
     }
     found = get_template(template)  # Even for an empty box, so that a wrong name shows at once.
     return found.render(context) if items else ""
+
+
+def heading_of(query: Query) -> str:
+    """Return the heading that suits a query's strategy."""
+    strategy = get_strategy(query.strategy)
+    return str((query.article_id is None and strategy.heading_without_article) or strategy.heading)
+
+
+def options_of(query: Query) -> dict[str, Any]:
+    """Return what a query asks for, whoever it is for, ready for JSON."""
+    options = {name: getattr(query, name) for name in (*_PLAIN_OPTIONS, *_LISTED_OPTIONS)}
+    options["article"] = None if query.article is None else Ref.from_article(query.article)
+    if query.attributes:
+        options["where"] = sorted(map(sorted, query.attributes.where))
+        options["without"] = sorted(query.attributes.without)
+    if query.among is not None:
+        options["among"] = query.among
+    return options
 
 
 class BoxToken(NamedTuple):
     """Describes a box that was sent to a browser."""
 
     options: dict[str, Any]
+    #: Empty for a list that the host has drawn itself, which is never swapped.
     template: str
     language: str | None
     #: A digest of what the box shows.
@@ -59,23 +74,35 @@ class BoxToken(NamedTuple):
     #: As in `BoxView`. There are no chances if every entry was certain.
     chances: Sequence[float] = ()
     own_story: int = 0
+    #: The host's own heading, if any.
+    heading: str = ""
+    #: Whether it leaves out what the rest of the page shows.
+    gives_way: bool = False
 
     @classmethod
-    def for_box(cls, template: str, query: Query, items: list[Recommendation]) -> Self:
-        options = {name: getattr(query, name) for name in _OPTIONS}
-        options["article"] = None if query.article is None else Ref.from_article(query.article)
+    def for_box(
+        cls,
+        template: str,
+        query: Query,
+        items: list[Recommendation],
+        *,
+        heading: str = "",
+        gives_way: bool = False,
+    ) -> Self:
         refs = [Ref.from_article(item.article) for item in items]
         shown = (f"{ref} {item.title} {item.reason}" for ref, item in zip(refs, items, strict=True))
         listed = items[:MAX_LISTED_ENTRIES]
         chances = [float(f"{item.chance:.3g}") for item in listed]
         return cls(
-            options,
+            options_of(query),
             template,
             translation.get_language(),
-            content=digest(*shown),
+            content=digest(heading or heading_of(query), *shown),
             entries=[ref.id for ref in refs[:MAX_LISTED_ENTRIES]],
             chances=chances if min(chances, default=1) < 1 else [],
             own_story=sum(item.is_own_story << slot for slot, item in enumerate(listed)),
+            heading=heading,
+            gives_way=gives_way,
         )
 
     @classmethod
@@ -84,11 +111,24 @@ class BoxToken(NamedTuple):
         return cls(*signing.Signer(salt=_SALT).unsign_object(token))
 
     def sign(self) -> str:
-        return signing.Signer(salt=_SALT).sign_object(self)
+        return signing.Signer(salt=_SALT).sign_object(self, compress="among" in self.options)
 
     def fingerprint(self) -> int:
         """Return a digest that is the same before the token is signed and after it is read."""
         return digest(json.dumps(self))
+
+    def to_query(self) -> Query:
+        """Return the query that made the box, without its article's object and for no reader."""
+        options, among = self.options, self.options.get("among")
+        where = frozenset(map(frozenset, options.get("where", ())))
+        query = Query(
+            article_id=self.ref.id if self.ref else None,
+            attributes=AttributeLimits(where, frozenset(options.get("without", ()))),
+            among=None if among is None else tuple(Ref(*each) for each in among),
+        )
+        fields = {name: options[name] for name in _PLAIN_OPTIONS}
+        fields |= {name: tuple(options[name]) for name in _LISTED_OPTIONS}
+        return replace(query, **fields)
 
     @property
     def ref(self) -> Ref | None:

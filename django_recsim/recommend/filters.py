@@ -1,8 +1,9 @@
 """The built-in filters. They need only the catalogue, so they run before articles are loaded."""
 
+from django_recsim import clock
 from django_recsim.extensions import Candidate, Filter
 from django_recsim.recommend.query import Query
-from django_recsim.recommend.rules import names
+from django_recsim.recommend.rules import names_of
 
 
 class ExclusionFilter(Filter):
@@ -14,17 +15,34 @@ class ExclusionFilter(Filter):
 
 
 class ReadFilter(Filter):
-    """Removes what the reader has read. An article that a paywall stopped is still unread."""
+    """Removes what the reader has read, unless a paywall stopped them or it has news since."""
 
     def filter_candidates(self, candidates: list[Candidate], query: Query) -> list[Candidate]:
         return [each for each in candidates if not each.is_read]
 
 
 class ScopeFilter(Filter):
-    """Removes articles of another language, site or section, and those that are too old."""
+    """Removes what has another language, site, section or attributes, or is over the age limit."""
 
     def filter_candidates(self, candidates: list[Candidate], query: Query) -> list[Candidate]:
-        return [each for each in candidates if query.scope.admits(each.metadata, each.published)]
+        return [
+            each
+            for each in candidates
+            if query.scope.admits(each.metadata, each.published)
+            and query.attributes.admits(each.attributes)
+        ]
+
+
+class ExpiryFilter(Filter):
+    """Removes what has expired, or is past the shelf life that editors have set."""
+
+    def filter_candidates(self, candidates: list[Candidate], query: Query) -> list[Candidate]:
+        now = clock.now()
+        return [
+            each
+            for each in candidates
+            if not query.rules.has_expired(names_of(each), each.published, each.expires, now)
+        ]
 
 
 class RuleFilter(Filter):
@@ -32,8 +50,4 @@ class RuleFilter(Filter):
 
     def filter_candidates(self, candidates: list[Candidate], query: Query) -> list[Candidate]:
         forbidden = query.rules.forbidden_under(query.page_names)
-        return [
-            each
-            for each in candidates
-            if forbidden.isdisjoint(names(each.id, each.metadata.section))
-        ]
+        return [each for each in candidates if forbidden.isdisjoint(names_of(each))]

@@ -17,7 +17,9 @@ from django_recsim.engine.text.copies import Sketcher
 from django_recsim.engine.trends import NO_POPULARITY
 from django_recsim.extensions import Candidate
 from django_recsim.models import ArtifactKind, Depth, Read
-from django_recsim.sources import configured, hooks
+from django_recsim.models.catalogue import unpack_attributes
+from django_recsim.sources import attributes, configured, hooks
+from django_recsim.sources.hooks import Times
 from django_recsim.sources.refs import Ref
 from django_recsim.storage import statements
 from django_recsim.storage.artifacts import Artifacts
@@ -76,13 +78,13 @@ def load_metadata(candidates: list[Candidate], query: Query, page: Candidate) ->
     """
     wanted = [each for each in (page, *candidates) if each.id and not each.has_metadata]
     ids = [each.id for each in wanted]
-    rows = statements.catalogue_rows(ids, query.reader_id) if ids else {}
+    rows = statements.catalogue_rows(ids, query.reader_id, Depth.WALLED) if ids else {}
     for candidate in wanted:
         if row := rows.get(candidate.id):
             candidate.ref = Ref(row.source, row.key)
             candidate.metadata = ArticleMetadata(row.language, row.site, row.section)
-            candidate.published = row.published
-            candidate.is_read = row.depth not in (None, Depth.WALLED)
+            candidate.attributes = unpack_attributes(row.attributes)
+            _set_times(candidate, Times(row.published, row.updated, row.expires), row.read_at)
             candidate.title = row.title
             candidate.minhash = int.from_bytes(row.sketch)
             candidate.text_neighbours = row.text_neighbours or b""
@@ -94,10 +96,15 @@ def load_metadata(candidates: list[Candidate], query: Query, page: Candidate) ->
 def load_articles(candidates: list[Candidate], query: Query) -> list[Candidate]:
     """Ask the sources for the candidates' articles, and return those that are visible now."""
     found = _load_visible(candidates)
-    if query.rules.sections:
-        for candidate, article in found.items():
-            _refresh_section(candidate, article)
+    if needs_refresh(query):
+        return [each for each, article in found.items() if _refresh(each, article, query)]
     return list(found)
+
+
+def needs_refresh(query: Query) -> bool:
+    """Return whether a change since the last update could make a rule or an expiry apply."""
+    has_rules = bool(query.rules.sections) or query.rules.has_attributes
+    return has_rules or configured.any_source_has("get_expiry")
 
 
 def in_pages(queryset: QuerySet[Any, Any]) -> Iterator[Any]:
@@ -120,11 +127,23 @@ def _load_visible(candidates: list[Candidate]) -> dict[Candidate, Model]:
     return {each: each.article for each in candidates if each.article is not None}
 
 
-def _refresh_section(candidate: Candidate, article: Model) -> None:
-    """Use the section that the article has now, since the catalogue may be a minute behind."""
-    with error_log.reported("get_section() raised"):
-        section = hooks.section_name(configured.source_of(article).get_section(article))
-        candidate.metadata = candidate.metadata._replace(section=section)
+def _refresh(candidate: Candidate, article: Model, query: Query) -> bool:
+    """Use what the article's source says now, and return whether it could be asked."""
+    source = configured.source_of(article)
+    with error_log.reported("An article was left out of a box"):
+        candidate.expires = hooks.expires_at(source, article)
+        if query.rules.sections:
+            section = hooks.section_name(source.get_section(article))
+            candidate.metadata = candidate.metadata._replace(section=section)
+        if query.rules.has_attributes:
+            candidate.attributes = attributes.ids(attributes.of_article(source, article))
+        return True
+    return False
+
+
+def _set_times(candidate: Candidate, times: Times, read_at: int | None) -> None:
+    candidate.published, candidate.updated, candidate.expires = times
+    candidate.is_read = read_at is not None and read_at >= times.updated
 
 
 def _describe_uncatalogued(candidates: list[Candidate], query: Query) -> None:
@@ -133,18 +152,18 @@ def _describe_uncatalogued(candidates: list[Candidate], query: Query) -> None:
         return
     for source in configured.sources().values():
         hooks.prefetch_text(source, [a for a in found.values() if isinstance(a, source.model)])
-    read: set[int] = set()
+    read_at: dict[int, int] = {}
     if query.reader_id is not None:
         reads = Read.objects.filter(reader=query.reader_id, article__in=[c.id for c in found])
-        read.update(reads.exclude(depth=Depth.WALLED).values_list("article", flat=True))
+        read_at.update(reads.exclude(depth=Depth.WALLED).values_list("article", "last_at"))
 
     sketch = Sketcher()
     for candidate, article in found.items():
         source = configured.source_of(article)
         with error_log.reported("An article was left out of a box"):
             candidate.metadata = hooks.metadata(source, article)
-            candidate.published = hooks.published_at(source, article)
-            candidate.is_read = candidate.id in read
+            candidate.attributes = attributes.ids(attributes.of_article(source, article))
+            _set_times(candidate, hooks.times(source, article), read_at.get(candidate.id))
             candidate.title = str(source.get_title(article))
             candidate.minhash = int.from_bytes(sketch(hooks.document(source, article)))
             candidate.has_metadata = True

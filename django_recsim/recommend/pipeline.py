@@ -17,7 +17,7 @@ from django_recsim.error_log import mistakes_reported
 from django_recsim.extensions import Candidate, Filter, Strategy
 from django_recsim.extensions.recommending import get_filters, get_strategy
 from django_recsim.models import ArtifactKind
-from django_recsim.recommend import loading, reranking, strategies
+from django_recsim.recommend import latest, loading, promotions, reranking
 from django_recsim.recommend.query import Query
 from django_recsim.recommend.results import Recommendation
 
@@ -31,11 +31,20 @@ MAX_ARTICLES = 300
 
 # Each process keeps the first candidates of this many queries that have no reader.
 MAX_CACHED_QUERIES = 500
+_CACHE_KEY_FIELDS = ("strategy", "placement", "limit", "exclude", "attributes", "seen", "promotes")
 _first_candidates: dict[object, list[Candidate]] = {}
 
+#: Sources of candidates, in the order in which they are used.
+type Sources = list[Iterator[Candidate]]
 
-def recommend(query: Query, strategy: Strategy | None = None) -> list[Recommendation]:
-    """Return the recommendations for a query, from its named strategy unless another is given."""
+
+def recommend(
+    query: Query, strategy: Strategy | None = None, fillers: Sources | None = None
+) -> list[Recommendation]:
+    """Return the recommendations for a query, from its named strategy unless another is given.
+
+    `fillers` take the place of the latest articles, for the slots that the strategy leaves empty.
+    """
     if not query.limit or query.is_forbidden:
         return []
     strategy = strategy or get_strategy(query.strategy)
@@ -45,28 +54,33 @@ def recommend(query: Query, strategy: Strategy | None = None) -> list[Recommenda
     ranked = _get_candidates(query, strategy)
     if _is_cacheable(query, strategy):
         page, ranked = _start_from_cache(ranked, query, page)
-    sources = _with_fillers(ranked, query, strategy)
+    if fillers is None:
+        fillers = latest.fillers(query) if strategy.fill_with_latest else []
+    done = {*query.exclude}
+    sources = (_wanted(islice(each, MAX_CANDIDATES), query, done) for each in [ranked, *fillers])
     candidates = chain.from_iterable(_filter(source, filters, query, page) for source in sources)
     return reranking.rerank(candidates, query, page, diversify=strategy.diversify)
 
 
-def recommend_or_nothing(query: Query) -> list[Recommendation]:
+def recommend_or_nothing(
+    query: Query, strategy: Strategy | None = None, fillers: Sources | None = None
+) -> list[Recommendation]:
     """Return recommendations, or log the error and return none if a host's class has a mistake."""
     passed_on = db.Error, ImproperlyConfigured, SynchronousOnlyOperation
     with mistakes_reported("A strategy, a filter or a source failed", unless=passed_on):
-        return recommend(query)
+        return recommend(query, strategy, fillers)
     return []
 
 
 def _get_candidates(query: Query, strategy: Strategy) -> Iterator[Candidate]:
-    """Yield the editors' pins, and then the strategy's candidates with the editors' boosts."""
+    """Yield the editors' pins, and then the strategy's candidates with their boosts and quotas."""
     yield from (Candidate(id_, is_pinned=True) for id_ in query.pins)
     found = strategy.get_candidates(query)
     rows = loading.in_pages(found) if isinstance(found, QuerySet) else found
     candidates = (
         each if isinstance(each, Candidate) else Candidate.from_article(each) for each in rows
     )
-    for candidate in reranking.boost(_numbered(candidates), query):
+    for candidate in promotions.promote(_numbered(candidates), query, strategy):
         if strategy.reason and not candidate.reason:
             candidate.reason = strategy.reason
         yield candidate
@@ -96,35 +110,22 @@ def _start_from_cache(
     Those come with their metadata, and the strategy runs only if a box needs more. That saves about
     a fifth of an anonymous view of a much read article. Visibility and filters are never cached.
     """
-    inputs = hash(tuple(query.artifacts.items())), query.rules, query.scope, *query.pins
-    key = (
-        inputs,
-        query.strategy,
-        query.placement,
-        page.id,
-        query.limit,
-        query.exclude,
+    key: tuple[object, ...] = (
+        hash(tuple(query.artifacts.items())),
+        query.rules,
+        query.scope,
         query.exploration,
     )
+    key += (*query.pins, page.id, *(getattr(query, name) for name in _CACHE_KEY_FIELDS))
     if not (cached := _first_candidates.get(key)):
-        first = list(islice(_unseen(ranked, set()), 2 * (query.limit + SPARE_ARTICLES)))
+        wanted = _wanted(ranked, query, {*query.exclude})
+        first = list(islice(wanted, 2 * (query.limit + SPARE_ARTICLES)))
         cached = [page, *loading.load_metadata(first, query, page)]
         if len(_first_candidates) >= MAX_CACHED_QUERIES:
             _first_candidates.clear()
         _first_candidates[key] = [replace(each, article=None) for each in cached]
     page, *first = map(replace, cached)
     return page, chain(first, ranked)
-
-
-def _with_fillers(
-    ranked: Iterator[Candidate], query: Query, strategy: Strategy
-) -> list[Iterator[Candidate]]:
-    """Return the sources of candidates in the order in which they are used, without repeats."""
-    sources = [ranked]
-    if strategy.fill_with_latest:
-        sources += [strategies.latest_in_catalogue(query), strategies.latest_in_sources()]
-    seen: set[int] = set()
-    return [_unseen(islice(source, MAX_CANDIDATES), seen) for source in sources]
 
 
 def _filter(
@@ -139,7 +140,7 @@ def _filter(
     )
     for batch in _in_batches(islice(eligible, MAX_ARTICLES), size):
         visible = loading.load_articles(batch, query)
-        if query.rules.sections:  # An article may have just moved to a forbidden section.
+        if loading.needs_refresh(query):  # An article may have just changed, and been refreshed.
             visible = _filter_candidates(visible, filters, query)
         yield from _filter_articles(visible, filters, query)
 
@@ -162,10 +163,13 @@ def _filter_articles(
     return candidates
 
 
-def _unseen(candidates: Iterable[Candidate], seen: set[int]) -> Iterator[Candidate]:
+def _wanted(candidates: Iterable[Candidate], query: Query, done: set[int]) -> Iterator[Candidate]:
+    """Yield each candidate once, unless its id alone rules it out. That saves loading it."""
+    only = query.scope.only
     for candidate in candidates:
-        if candidate.id not in seen:
-            seen.add(candidate.id)
+        id_ = candidate.id
+        if id_ not in done and (only is None or id_ in only) and not query.has_seen(id_):
+            done.add(id_)
             yield candidate
 
 

@@ -1,36 +1,34 @@
-"""The query that goes into the pipeline, and the checking of a caller's arguments."""
+"""The query that goes into the pipeline. `arguments` makes one from a caller's arguments."""
 
-import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
-
-from django.db.models import Manager, Model
-from django.http import HttpRequest
-from django.utils import translation
 
 from django_recsim import clock, conf
 from django_recsim.engine import exploration
 from django_recsim.engine.exploration import Exploration
 from django_recsim.engine.feedback import placement_id
 from django_recsim.engine.ranking import History, PastRead, Snapshot
-from django_recsim.engine.scope import ArticleMetadata, Scope
+from django_recsim.engine.scope import AttributeLimits, Scope, Selection
 from django_recsim.extensions.recommending import get_strategy
 from django_recsim.models import Depth
-from django_recsim.models.catalogue import find_ref
-from django_recsim.models.rules import MAX_PLACEMENT_LENGTH
-from django_recsim.recommend import loading, rules
-from django_recsim.recommend.rules import Names, RuleSet
-from django_recsim.sources import configured, hooks
+from django_recsim.recommend import loading, rules, selection
+from django_recsim.recommend.rules import Names, Quota, RuleSet, Subject
+from django_recsim.sources import attributes, configured, hooks
 from django_recsim.sources.refs import Ref, key_id, key_of
-from django_recsim.sources.urls import request_sites
 from django_recsim.storage import statements
 from django_recsim.storage.artifacts import Artifacts
 
 DEFAULT_LIMIT = 5
 MAX_LIMIT = 100
-MAX_EXCLUDED = 1_000
+
+_NO_LIMITS = AttributeLimits()
+
+
+def short_id(article: int) -> int:
+    """Return 32 bits of an article's id, which tell it from the few hundred others of a feed."""
+    return article & 0xFFFF_FFFF
 
 
 @dataclass(frozen=True)
@@ -65,10 +63,17 @@ class Query:
     placement: str = ""
     language: str = ""
     sites: tuple[str, ...] = ()
-    section: str = ""
+    sections: tuple[str, ...] = ()
+    attributes: AttributeLimits = _NO_LIMITS
     exclude: tuple[int, ...] = ()
+    #: The host's own list, if only those are to be ranked.
+    among: tuple[Ref, ...] | None = None
+    #: The `short_id` of each article that a feed's earlier pages had.
+    seen: frozenset[int] = frozenset()
     max_age_days: float | None = None
     apply_rules: bool = True
+    #: Whether pins, boosts and quotas may move an article up.
+    promotes: bool = True
     #: Whether the box will report that it was seen and clicked. Only such a box explores.
     is_reported: bool = False
 
@@ -105,7 +110,7 @@ class Query:
         if not (self.is_reported and get_strategy(self.strategy).explores):
             return None
         feedback = loading.load_feedback(self.artifacts)
-        seed = self.article_id, self.reader_id, self.section
+        seed = self.article_id, self.reader_id, self.sections, len(self.seen)
         placement = placement_id(self.placement, self.strategy, has_page=bool(self.article_id))
         return exploration.plan(feedback, placement, self.limit, repr(seed), clock.now())
 
@@ -115,11 +120,27 @@ class Query:
 
     @cached_property
     def page_names(self) -> Names:
-        """Return what rules know the page by. Under no article, that is the box's own section."""
+        """Return what rules know the page by. Under no article, that is the box's only section."""
         if self.article is None:
             return rules.names(self.article_id, self.section)
-        section = configured.source_of(self.article).get_section(self.article)
-        return rules.names(self.article_id, hooks.section_name(section))
+        source = configured.source_of(self.article)
+        section = hooks.section_name(source.get_section(self.article))
+        own = attributes.of_article(source, self.article) if self.rules.has_attributes else []
+        return rules.names(self.article_id, section, attributes.ids(own))
+
+    @property
+    def section(self) -> str:
+        """Return the section that the box is limited to, if that is exactly one."""
+        return self.sections[0] if len(self.sections) == 1 else ""
+
+    @cached_property
+    def common_names(self) -> set[Subject]:
+        """Return the section and the attributes that every entry must have.
+
+        Burying those, or limiting their number, would only spoil the box.
+        """
+        required = (each for wanted in self.attributes.where if len(wanted) == 1 for each in wanted)
+        return set(rules.names(None, self.section, required))
 
     @cached_property
     def scope(self) -> Scope:
@@ -128,91 +149,36 @@ class Query:
         if self.max_age_days is not None:
             oldest = max(1, clock.now() - round(self.max_age_days * conf.DAY))
         forbidden = rules.sections_among(self.rules.forbidden_under(self.page_names))
-        return Scope(self.language, self.sites, self.section, oldest, forbidden)
+        scope = Scope(self.language, self.sites, self.sections, oldest, forbidden)
+        if self.among is not None:
+            return scope._replace(selection=Selection(frozenset(ref.id for ref in self.among)))
+        if not self.attributes:
+            return scope
+        if (found := selection.newest(scope, self.attributes, self.rules, self.artifacts)) is None:
+            return scope
+        since = min(found.values()) if len(found) == selection.MAX_FOUND else None
+        return scope._replace(selection=Selection(frozenset(found), since))
 
     @property
     def pins(self) -> list[int]:
-        return self.rules.pins(self.page_names, self.placement)
+        return self.rules.pins(self.page_names, self.placement) if self.promotes else []
+
+    @cached_property
+    def quotas(self) -> list[Quota]:
+        quotas = self.rules.quotas(self.placement)
+        return [each for each in quotas if each.subject not in self.common_names]
 
     @property
     def is_forbidden(self) -> bool:
-        """Return whether editors allow no box here, or forbid the only section that it may show."""
-        return self.rules.hides_box(self.page_names) or self.section in self.scope.without_sections
+        """Return whether editors allow no box here, or forbid every section that it may show."""
+        has_no_section = self.sections and self.scope.without_sections.issuperset(self.sections)
+        return bool(has_no_section) or self.rules.hides_box(self.page_names)
 
+    def excluding(self, articles: Iterable[int]) -> Query:
+        """Return the query with these articles excluded too."""
+        more = sorted(set(articles).difference(self.exclude, [0, self.article_id]))
+        return replace(self, exclude=(*self.exclude, *more)) if more else self
 
-def make_query(
-    article: Model | str | None,
-    request: HttpRequest | None = None,
-    reader: Reader | None = None,
-    *,
-    strategy: str = "blend",
-    limit: int = DEFAULT_LIMIT,
-    section: object = None,
-    language: str | None = None,
-    site: object = None,
-    exclude: Iterable[Model | str] | Model | str | None = (),
-    max_age_days: float | None = None,
-    placement: object = "",
-) -> Query:
-    """Return the query for a caller's arguments, or raise ValueError and name the wrong one."""
-    get_strategy(strategy)
-    if len(str(placement)) > MAX_PLACEMENT_LENGTH:
-        raise ValueError(f"placement may have at most {MAX_PLACEMENT_LENGTH} characters.")
-    if type(limit) is not int or not 0 <= limit <= MAX_LIMIT:
-        raise ValueError(f"limit must be a whole number from 0 to {MAX_LIMIT}, not {limit!r}.")
-    if max_age_days is not None and not (
-        isinstance(max_age_days, int | float) and 0 <= max_age_days < math.inf
-    ):
-        raise ValueError(f"max_age_days must be a number from 0, not {max_age_days!r}.")
-
-    article_id = None
-    metadata = ArticleMetadata()
-    if article is not None:
-        article = get_article(article)
-        article_id = Ref.from_article(article).id
-        metadata = hooks.metadata(configured.source_of(article), article)
-    language = hooks.language_code(language) or metadata.language
-    sites = tuple(filter(None, [hooks.host_name(site) or metadata.site]))
-    # The request is used only where it can matter, or caches would keep copies that don't differ.
-    if request is not None and not language and configured.any_source_has("get_language"):
-        language = hooks.language_code(translation.get_language())
-    if request is not None and not sites and configured.any_source_has("get_site"):
-        sites = request_sites(request)
-    return Query(
-        article=article,
-        article_id=article_id,
-        reader=reader,
-        strategy=strategy,
-        limit=limit,
-        placement=str(placement),
-        language=language,
-        sites=sites,
-        section=hooks.section_name(section),
-        exclude=_excluded_ids(exclude),
-        max_age_days=max_age_days,
-    )
-
-
-def get_article(article: Model | str) -> Model:
-    """Return the visible article that a string names. An object is returned as it is."""
-    if not isinstance(article, str):
-        return article
-    ref = find_ref(article)
-    if ref and (found := hooks.visible([ref]).get(ref)):
-        return found
-    raise ValueError(f"{article!r} is not a visible article. Write app.model:pk or its URL.")
-
-
-def _excluded_ids(exclude: Iterable[Model | str] | Model | str | None) -> tuple[int, ...]:
-    if isinstance(exclude, Manager):
-        exclude = exclude.all()
-    articles = [exclude] if isinstance(exclude, Model | str) else list(exclude or ())
-    if len(articles) > MAX_EXCLUDED:
-        raise ValueError(f"exclude takes at most {MAX_EXCLUDED} articles, not {len(articles)}.")
-    ids = []
-    for article in filter(None, articles):
-        ref = find_ref(article) if isinstance(article, str) else Ref.from_article(article)
-        if ref is None:
-            raise ValueError(f"exclude has {article!r}, which names no article.")
-        ids.append(ref.id)
-    return tuple(ids)
+    def has_seen(self, article: int) -> bool:
+        """Return whether an earlier page of the feed had the article."""
+        return short_id(article) in self.seen

@@ -2,7 +2,6 @@
 
 from bisect import insort
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
 from math import inf
 
 from django_recsim.engine.blend.reservations import own_story_slots
@@ -13,37 +12,12 @@ from django_recsim.extensions import Candidate
 from django_recsim.extensions.recommending import Reservation
 from django_recsim.recommend.query import Query
 from django_recsim.recommend.results import Recommendation
-from django_recsim.recommend.rules import Names, names
+from django_recsim.recommend.rules import Quota, names_of
 
-# A boost divides a candidate's place by this. It goes by place, since scores have no common scale.
-BOOST_FACTOR = 5
-# A boost is looked for among this many candidates, or enough to reach any slot of a larger box.
-BOOSTABLE_CANDIDATES = 150
 # Reports of one event have about this text similarity or more.
 SAME_STORY = 0.3
-
-
-def boost(candidates: Iterator[Candidate], query: Query) -> Iterator[Candidate]:
-    """Move up the candidates that editors have boosted."""
-    if not (boosted := query.rules.boosted):
-        return candidates
-    head = list(islice(candidates, max(BOOSTABLE_CANDIDATES, BOOST_FACTOR * query.limit)))
-    for each in head:
-        if each.id in boosted:
-            # Half a place less puts it ahead of the candidate that was there.
-            each.place, each.is_boosted = each.place // BOOST_FACTOR - 0.5, True
-
-    def turn(candidate: Candidate) -> tuple[int, float]:
-        """Put the exploring slot first, then boosts into the box, and then the own story."""
-        if candidate.reservation == Reservation.EXPLORING:
-            return 0, 0
-        if candidate.is_boosted and candidate.place < query.limit - 1:
-            return 1, candidate.place
-        if candidate.reservation == Reservation.OWN_STORY:
-            return 2, 0
-        return 3, candidate.place
-
-    return chain(sorted(head, key=turn), candidates)
+# Only copies of one text have this much.
+SURE_COPY = 0.9
 
 
 def rerank(
@@ -125,6 +99,8 @@ class _Slots:
     def add(self, candidate: Candidate) -> None:
         if not self.free or self._is_kept_apart(candidate) or self._is_duplicate(candidate):
             return
+        if any(self._is_met(quota) for quota in self._quotas_of(candidate) if not quota.is_minimum):
+            return
         recommendation = Recommendation.from_candidate(candidate)
         if recommendation.is_presentable():
             self.filled[candidate] = recommendation
@@ -132,6 +108,8 @@ class _Slots:
 
     def has_kept(self, claimant: Candidate) -> bool:
         """Return whether the slots that are kept for this candidate's kind are taken."""
+        if claimant.reservation == Reservation.QUOTA:
+            return all(self._is_met(each) for each in self._quotas_of(claimant) if each.is_minimum)
         if claimant.reservation == Reservation.EXPLORING:
             return any(each.reservation == Reservation.EXPLORING for each in self.filled)
         return sum(each.is_own_story for each in self.filled) >= own_story_slots(self.query.limit)
@@ -140,32 +118,44 @@ class _Slots:
         story = _story(candidate)
         return sum(not story.isdisjoint(other) for other in self._stories)
 
+    def _quotas_of(self, candidate: Candidate) -> list[Quota]:
+        return [each for each in self.query.quotas if each.subject in names_of(candidate)]
+
+    def _is_met(self, quota: Quota) -> bool:
+        return sum(quota.subject in names_of(each) for each in self.filled) >= quota.entries
+
     def _is_kept_apart(self, candidate: Candidate) -> bool:
-        apart = self.query.rules.kept_from(_names(candidate))
-        return bool(apart) and any(not apart.isdisjoint(_names(other)) for other in self.filled)
+        apart = self.query.rules.kept_from(names_of(candidate))
+        return bool(apart) and any(not apart.isdisjoint(names_of(other)) for other in self.filled)
 
     def _is_duplicate(self, candidate: Candidate) -> bool:
         """Return whether it is a near-copy of the page or of an entry. An editor may pin one."""
+        if candidate.is_pinned:
+            return False
+        # Of a feed's earlier pages only the ids are known.
+        if self.query.seen and any(map(self.query.has_seen, _neighbours(candidate, SURE_COPY))):
+            return True
         title = candidate.title.casefold()
-        return not candidate.is_pinned and any(
+        return any(
             (title and title == other.title.casefold())
             or are_copies(candidate.minhash, other.minhash)
             for other in [self.page, *self.filled]
         )
 
 
-def _names(candidate: Candidate) -> Names:
-    return names(candidate.id, candidate.metadata.section)
-
-
 def _is_buried(candidate: Candidate, query: Query) -> bool:
-    # In a box of one section, burying that section would bury everything.
-    return query.rules.buries([candidate.id] if query.section else _names(candidate))
+    return query.rules.buries(
+        [each for each in names_of(candidate) if each not in query.common_names]
+    )
 
 
 def _story(candidate: Candidate) -> set[int]:
     """Return the candidate's id, with those of other reports of the same event."""
-    return {candidate.id, *Neighbours.unpack(candidate.text_neighbours).at_least(SAME_STORY)}
+    return {candidate.id, *_neighbours(candidate, SAME_STORY)}
+
+
+def _neighbours(candidate: Candidate, similarity: float) -> list[int]:
+    return Neighbours.unpack(candidate.text_neighbours).at_least(similarity)
 
 
 def _with_falling_scores(

@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from django_recsim import clock, conf
 from django_recsim.error_log import mistakes_reported
 from django_recsim.extensions import Candidate
-from django_recsim.sources import ArticleSource, configured, hooks
+from django_recsim.sources import ArticleSource, configured
 
 
 class Day(NamedTuple):
@@ -54,7 +54,7 @@ class Recommendation(_Fields):
 
     @cached_property
     def date(self) -> date | None:
-        return hooks.published_on(self._hooks, self.article)
+        return self._hooks.get_date(self.article)
 
     @cached_property
     def day(self) -> Day | None:
@@ -103,7 +103,7 @@ def _reason(candidate: Candidate) -> str:
     if reason := str(candidate.reason):
         return reason
     if clock.now() - candidate.published < conf.DAY:
-        return _("Just published")
+        return _("Just updated") if candidate.updated else _("Just published")
     if section := candidate.metadata.section:
         return _("More from %(section)s") % {"section": section}
     return _("More from this site")

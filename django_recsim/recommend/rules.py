@@ -4,16 +4,27 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from itertools import chain
+from typing import NamedTuple
 
-from django_recsim import clock
+from django_recsim import clock, conf
+from django_recsim.extensions import Candidate
 from django_recsim.models import ArtifactKind, Experiment, Rule, RuleKind
+from django_recsim.sources import attributes
 from django_recsim.storage import statements
 from django_recsim.storage.artifacts import Artifacts
 
-#: What a rule can name: an article's id, or a section.
+#: What a rule can name: the id of an article or of an attribute, or a section.
 type Subject = int | str
 #: All the subjects that stand for one article or page.
 type Names = Collection[Subject]
+
+
+class Quota(NamedTuple):
+    """The most, or the fewest, entries of a section or with an attribute that a box may have."""
+
+    subject: Subject
+    entries: int
+    is_minimum: bool
 
 
 class RuleSet:
@@ -30,15 +41,24 @@ class RuleSet:
         self._apart: dict[Subject, set[Subject]] = {}
         self._subjects: dict[str, set[Subject]] = {kind: set() for kind in RuleKind.values}
         self._pins: dict[Subject, list[Rule]] = defaultdict(list)
+        self._quotas: dict[str, list[Quota]] = defaultdict(list)
+        self._attributes: set[int] = set()
+        #: For how many seconds each subject is recommended. "" stands for all other articles.
+        self.shelf_lives: dict[Subject, float] = {}
         for rule in rules:
             starts = clock.seconds(rule.starts) if rule.starts else -math.inf
             ends = clock.seconds(rule.ends) if rule.ends else math.inf
             self.valid_until = min([self.valid_until, *(at for at in (starts, ends) if at > now)])
             if starts <= now < ends:
                 self._add(rule)
-        self.boosted = self._subjects[RuleKind.BOOST]
+        self.has_attributes = bool(self._attributes)
+        boosted = self._subjects[RuleKind.BOOST]
+        #: The boosted articles.
+        self.boosted = frozenset(boosted - self._attributes)
+        self.boosted_attributes = frozenset(self._attributes & boosted)
+        self.banned_attributes = frozenset(self._attributes & self._subjects[RuleKind.BAN])
         #: The sections that rules are about, apart from those in which an article is pinned.
-        self.sections = sections_among(chain(self._apart, *self._subjects.values()))
+        self.sections = sections_among(chain(self._apart, *self._subjects.values())) - {""}
 
     def bans(self, article: Names) -> bool:
         return not self._subjects[RuleKind.BAN].isdisjoint(article)
@@ -62,6 +82,22 @@ class RuleSet:
         subjects = self.forbidden_under(page) | self._subjects[RuleKind.BURY]
         return {each for each in subjects if isinstance(each, int)}
 
+    def quotas(self, placement: str) -> list[Quota]:
+        return [each for name in {"", placement} for each in self._quotas.get(name, ())]
+
+    def has_expired(self, article: Names, published: int, expires: int, now: int) -> bool:
+        """Return whether an article is past its own expiry, or the narrowest shelf life for it."""
+        if 0 < expires <= now:
+            return True
+        if not (self.shelf_lives and published):
+            return False
+        named = [name for name in article if name in self.shelf_lives] or [""]
+        # Of several attributes the longest life holds, so that "evergreen" always does.
+        holding = (
+            self._attributes.intersection(named) if named[0] in self._attributes else named[:1]
+        )
+        return now - published > max(self.shelf_lives.get(name, math.inf) for name in holding)
+
     def pins(self, page: Names, placement: str) -> list[int]:
         """Return the pinned articles: those for the narrowest place first, and then the latest."""
         everywhere = ""
@@ -73,19 +109,36 @@ class RuleSet:
         ]
 
     def _add(self, rule: Rule) -> None:
-        subject = rule.article_id or rule.section
+        subject = self._subject(rule.article_id, rule.section, rule.attribute)
         if rule.kind == RuleKind.PIN:
-            self._pins[rule.under_article_id or rule.under_section].append(rule)
+            under = self._subject(rule.under_article_id, rule.under_section, rule.under_attribute)
+            self._pins[under].append(rule)
         elif rule.kind == RuleKind.APART:
-            other = rule.other_article_id or rule.other_section
+            other = self._subject(rule.other_article_id, rule.other_section, rule.other_attribute)
             self._apart.setdefault(subject, set()).add(other)
             self._apart.setdefault(other, set()).add(subject)
         else:
             self._subjects[rule.kind].add(subject)
+        if rule.count is not None:
+            is_minimum = rule.kind == RuleKind.AT_LEAST
+            self._quotas[rule.placement].append(Quota(subject, rule.count, is_minimum))
+        if rule.kind == RuleKind.SHELF_LIFE:  # Of two about one subject, the later holds.
+            self.shelf_lives.setdefault(subject, (rule.days or math.inf) * conf.DAY)
+
+    def _subject(self, article: int | None, section: str, attribute: str) -> Subject:
+        if not attribute:
+            return article or section
+        self._attributes.add(id_ := attributes.id_of(attribute))
+        return id_
 
 
-def names(article: int | None, *sections: str) -> Names:
-    return list(filter(None, (article, *sections)))
+def names(article: int | None, section: str = "", attribute_ids: Iterable[int] = ()) -> Names:
+    """Return an article's names, from the narrowest: its id, its attributes, and its section."""
+    return list(filter(None, (article, *attribute_ids, section)))
+
+
+def names_of(candidate: Candidate) -> Names:
+    return names(candidate.id, candidate.metadata.section, candidate.attributes)
 
 
 def sections_among(subjects: Iterable[Subject]) -> frozenset[str]:

@@ -2,13 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from heapq import merge
 from itertools import chain
 
-from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
-from django_recsim import clock
 from django_recsim.engine import strategies
 from django_recsim.engine.blend import reservations
 from django_recsim.engine.blend.ranker import rank_by_probability
@@ -16,11 +13,11 @@ from django_recsim.engine.ranking import Ranking, Reason
 from django_recsim.engine.text.relatedness import OTHER_SITE, RELATED
 from django_recsim.extensions import Candidate, Strategy
 from django_recsim.extensions.recommending import Reservation
-from django_recsim.models import Article, ArtifactKind
-from django_recsim.recommend.loading import in_pages, load_metadata
+from django_recsim.models import ArtifactKind
+from django_recsim.recommend import latest
+from django_recsim.recommend.loading import load_metadata
 from django_recsim.recommend.query import Query
-from django_recsim.sources import ArticleSource, configured, hooks
-from django_recsim.sources.refs import Ref
+from django_recsim.sources import configured, hooks
 
 _REASONS = {
     Reason.TEXT: _("On a similar subject"),
@@ -35,6 +32,7 @@ class Blend(Strategy):
     """Scores by the probability of being read next, as learned from reads and clicks."""
 
     label = _("Blend")
+    heading_without_article = _("For you")
     fill_with_latest = True
     diversify = True
     explores = True
@@ -73,6 +71,8 @@ class Similar(Strategy):
     """Proposes what is on the same story as the article, or as one in the reader's history."""
 
     label = _("Similar")
+    heading = _("More on this story")
+    heading_without_article = _("More on what you have read")
     needs_article = True
     artifact_kinds = (ArtifactKind.TEXT,)
 
@@ -92,6 +92,7 @@ class AlsoRead(Strategy):
     """Scores by item cosine to the article, or to the reader's history."""
 
     label = _("Also read")
+    heading = _("Readers also read")
     needs_article = True
     artifact_kinds = (ArtifactKind.COVISITATION, ArtifactKind.COSINE)
 
@@ -103,6 +104,8 @@ class Trending(Strategy):
     """Scores by the present read rate."""
 
     label = _("Trending")
+    heading = _("Most read")
+    gives_way = False
 
     def get_candidates(self, query: Query) -> Iterator[Candidate]:
         return from_ranking(strategies.trending(query.snapshot, query.history))
@@ -112,10 +115,12 @@ class Latest(Strategy):
     """Proposes the newest articles first."""
 
     label = _("Latest articles")
+    heading = _("Latest")
+    gives_way = False
     fill_with_latest = True
 
     def get_candidates(self, query: Query) -> Iterator[Candidate]:
-        return latest_in_catalogue(query)
+        return latest.in_catalogue(query)
 
 
 def from_ranking(ranking: Ranking) -> Iterator[Candidate]:
@@ -131,37 +136,3 @@ def _reserved(ranking: Ranking, article: int, reservation: Reservation) -> Candi
     candidate.place = int(places[0]) if len(places) else len(ranking.articles)
     candidate.reservation = reservation
     return candidate
-
-
-def latest_in_catalogue(query: Query) -> Iterator[Candidate]:
-    """Yield the newest articles as of the last update, less most that the filters would remove."""
-    scope = query.scope
-    articles = Article.objects.filter(listed=True)
-    if scope.language:
-        language = scope.language.partition("-")[0]
-        articles = articles.filter(Q(language="") | Q(language__startswith=language))
-    if scope.sites:
-        articles = articles.filter(site__in=["", *scope.sites])
-    if scope.section:
-        articles = articles.filter(section=scope.section)
-    if scope.without_sections:
-        articles = articles.exclude(section__in=scope.without_sections)
-    if scope.oldest is not None:
-        articles = articles.filter(published__gte=scope.oldest)
-    ids = articles.order_by("-published", "-revision").values_list("id", flat=True)
-    yield from map(Candidate, in_pages(ids))
-
-
-def latest_in_sources() -> Iterator[Candidate]:
-    """Yield the newest articles of all sources, including those that no update has seen yet."""
-    by_source = map(_latest_in_source, configured.sources().values())
-    yield from merge(*by_source, key=lambda candidate: candidate.published, reverse=True)
-
-
-def _latest_in_source(source: ArticleSource) -> Iterator[Candidate]:
-    label = configured.label(source)
-    for key, date in in_pages(
-        hooks.newest_first(source).values_list("pk", source.date_field or "pk")
-    ):
-        ref = Ref(label, str(key))
-        yield Candidate(ref.id, ref=ref, published=clock.seconds(date) if source.date_field else 0)

@@ -19,12 +19,12 @@ from django_recsim.engine.reads import MIN_READERS
 from django_recsim.extensions.recommending import strategy_label, strategy_paths
 from django_recsim.models import ArtifactKind
 from django_recsim.recommend import loading
+from django_recsim.recommend.arguments import make_query
 from django_recsim.recommend.pipeline import recommend_or_nothing
-from django_recsim.recommend.query import make_query
 from django_recsim.recommend.results import Recommendation
 from django_recsim.recommend.rules import RuleSet, names
 from django_recsim.reports.shared_terms import shared_terms
-from django_recsim.sources import configured, hooks
+from django_recsim.sources import attributes, configured, hooks
 from django_recsim.sources.refs import Ref
 
 # A lower read rate would be shown as 0.0.
@@ -92,9 +92,11 @@ def _signals(snapshot: Snapshot, article: int, entry: int) -> Iterator[str]:
 
 
 def _rules(rule_set: RuleSet, article: Model, id_: int) -> Iterator[str]:
-    if id_ in rule_set.boosted:
+    source = configured.source_of(article)
+    own = attributes.ids(attributes.of_article(source, article))
+    if id_ in rule_set.boosted or own & rule_set.boosted_attributes:
         yield _("Boosted by a rule")
-    if rule_set.buries(names(id_, hooks.metadata(configured.source_of(article), article).section)):
+    if rule_set.buries(names(id_, hooks.metadata(source, article).section, own)):
         yield _("Buried by a rule")
 
 

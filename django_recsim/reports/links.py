@@ -11,8 +11,9 @@ from django_recsim.engine.text.relatedness import RELATED
 from django_recsim.engine.text.words import TermCounter, count_terms
 from django_recsim.extensions import Candidate, Strategy
 from django_recsim.recommend import rules
+from django_recsim.recommend.arguments import make_query
 from django_recsim.recommend.pipeline import recommend
-from django_recsim.recommend.query import DEFAULT_LIMIT, Query, make_query
+from django_recsim.recommend.query import DEFAULT_LIMIT, Query
 from django_recsim.recommend.results import Recommendation
 from django_recsim.reports.drafts import Draft
 

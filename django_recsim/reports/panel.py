@@ -12,8 +12,9 @@ from django_recsim import clock, conf, error_log
 from django_recsim.extensions.recommending import strategy_paths
 from django_recsim.models import BoxView, Depth, Read, Rule, RuleKind
 from django_recsim.models.rules import ARTICLE_FIELDS
+from django_recsim.recommend.arguments import make_query
 from django_recsim.recommend.pipeline import recommend
-from django_recsim.recommend.query import DEFAULT_LIMIT, make_query
+from django_recsim.recommend.query import DEFAULT_LIMIT
 from django_recsim.recommend.results import Recommendation
 from django_recsim.reports import articles, placements
 from django_recsim.reports.rules import State, states

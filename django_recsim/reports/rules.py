@@ -7,16 +7,16 @@ from django.utils.translation import gettext as _
 
 from django_recsim import clock, error_log
 from django_recsim.engine.scope import ArticleMetadata, Scope
-from django_recsim.models import Article, Rule, RuleKind, catalogue
-from django_recsim.models.rules import ARTICLE_FIELDS, SECTION_FIELDS
-from django_recsim.recommend.rules import in_force, names
+from django_recsim.models import Article, ArticleAttribute, Rule, RuleKind, catalogue
+from django_recsim.models.rules import ARTICLE_FIELDS, ATTRIBUTE_FIELDS, SECTION_FIELDS
+from django_recsim.recommend.rules import Names, in_force, names
 from django_recsim.reports import placements
-from django_recsim.sources import configured
+from django_recsim.sources import attributes, configured
 from django_recsim.sources.hooks import visible
 from django_recsim.storage import sql
 
 # These act only on what boxes may list. The others also act on the page of an unlisted article.
-_ENTRY_KINDS = (RuleKind.PIN, RuleKind.BOOST, RuleKind.BAN, RuleKind.BURY)
+_ENTRY_KINDS = set(RuleKind) - {RuleKind.APART, RuleKind.NO_BOX}
 
 
 class State(NamedTuple):
@@ -82,13 +82,19 @@ def _obstacles(rule: Rule, site: _SiteState) -> Iterator[str]:
             yield _("“%s” has been deleted") % each.title
     for section in empty_sections(rule):
         yield _("no article is in the section %s") % section
+    for text in filter(None, (getattr(rule, field) for field in ATTRIBUTE_FIELDS)):
+        if not ArticleAttribute.objects.filter(attribute=attributes.id_of(text)).exists():
+            yield _("no article has the attribute %s") % text
     if not (article := rule.article):
         return
     if rule.kind in _ENTRY_KINDS and article.ref not in site.visible:
         yield _("“%s” is not published") % article.title
-    is_banned = site.rule_set.bans(names(article.pk, article.section))
-    if is_banned and rule.kind in (RuleKind.PIN, RuleKind.BOOST):
-        yield _("another rule bans “%s”") % article.title
+    if rule.kind in (RuleKind.PIN, RuleKind.BOOST):
+        if site.rule_set.bans(_names(article)):
+            yield _("another rule bans “%s”") % article.title
+        times = article.published, article.expires, clock.now()
+        if site.rule_set.has_expired(_names(article), *times):
+            yield _("“%s” has expired, or is past its shelf life") % article.title
     if rule.kind == RuleKind.PIN:
         yield from _obstacles_on_page(article, rule.under_article, rule.under_section, site)
 
@@ -96,10 +102,10 @@ def _obstacles(rule: Rule, site: _SiteState) -> Iterator[str]:
 def _obstacles_on_page(
     pinned: Article, under: Article | None, under_section: str, site: _SiteState
 ) -> Iterator[str]:
-    page = names(under.pk, under.section) if under else names(None, under_section)
+    page = _names(under) if under else names(None, under_section)
     if site.rule_set.hides_box(page):
         yield _("another rule shows no box there")
-    if not site.rule_set.kept_from(page).isdisjoint(names(pinned.pk, pinned.section)):
+    if not site.rule_set.kept_from(page).isdisjoint(_names(pinned)):
         yield _("another rule keeps “%s” from that page") % pinned.title
     if under and not Scope.around(_metadata(under)).admits_metadata(_metadata(pinned)):
         yield _("“%s” is in another language, or on another site") % pinned.title
@@ -107,6 +113,10 @@ def _obstacles_on_page(
 
 def _articles(rule: Rule) -> list[Article]:
     return [article for field in ARTICLE_FIELDS if (article := getattr(rule, field))]
+
+
+def _names(article: Article) -> Names:
+    return names(article.pk, article.section, article.attribute_ids)
 
 
 def _metadata(article: Article) -> ArticleMetadata:

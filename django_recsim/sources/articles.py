@@ -1,6 +1,7 @@
 """The class with which a site describes one model of articles."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import date
 from typing import Any, ClassVar
 
 from django.core.exceptions import ImproperlyConfigured, ObjectDoesNotExist
@@ -52,6 +53,22 @@ class ArticleSource:
             # Sorted, since related rows come in any order and that must not look like an edit.
             for text in sorted(map(str, follow(article, path)))
         ]
+
+    def get_date(self, article: Any) -> date | None:
+        """Return when the article was published. Override it where that has to be worked out."""
+        return next(follow(article, self.date_field), None) if self.date_field else None
+
+    def get_updated(self, article: Any) -> date | None:
+        """Return the time of a live blog's latest news, which makes it new again. Not an edit's."""
+        return None
+
+    def get_expiry(self, article: Any) -> date | None:
+        """Return when the article stops being recommended. A date means the end of that day."""
+        return None
+
+    def get_attributes(self, article: Any) -> Mapping[str, Any]:
+        """Return what filters and rules may go by, as in {"premium": True, "region": ["north"]}."""
+        return {}
 
     def get_summary(self, article: Any) -> str | None:
         """Return plain text that anyone may see, paywall or not."""

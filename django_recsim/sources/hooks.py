@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import date
-from typing import Any
+from datetime import MAXYEAR, date, datetime, time
+from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.db.models import Model, QuerySet, prefetch_related_objects
@@ -15,7 +15,7 @@ from django_recsim import clock
 from django_recsim.engine.scope import ArticleMetadata
 from django_recsim.engine.text.words import Document
 from django_recsim.sources import configured
-from django_recsim.sources.articles import ArticleSource, follow
+from django_recsim.sources.articles import ArticleSource
 from django_recsim.sources.refs import Ref
 
 BATCH = 500
@@ -50,13 +50,42 @@ def metadata(source: ArticleSource, article: Model) -> ArticleMetadata:
     )
 
 
-def published_on(source: ArticleSource, article: Model) -> date | None:
-    return next(follow(article, source.date_field), None) if source.date_field else None
+class Times(NamedTuple):
+    """An article's times in Unix seconds, with 0 for none."""
+
+    #: When it was last new: its date, or its update if that is later.
+    published: int = 0
+    updated: int = 0
+    expires: int = 0
 
 
-def published_at(source: ArticleSource, article: Model) -> int:
-    """Return the publication time in Unix seconds, or 0 if there is none."""
-    moment = published_on(source, article)
+def times(source: ArticleSource, article: Model) -> Times:
+    """Return an article's times. An update that is dated ahead has not happened yet."""
+    published, updated = map(_seconds, (source.get_date(article), source.get_updated(article)))
+    updated = updated if published < updated <= clock.now() else 0
+    return Times(max(published, updated), updated, expires_at(source, article))
+
+
+def expires_at(source: ArticleSource, article: Model) -> int:
+    """Return when an article expires in Unix seconds, or 0 for never."""
+    expiry = source.get_expiry(article)
+    if expiry and not isinstance(expiry, datetime):
+        expiry = datetime.combine(expiry, time.max)
+    if not expiry or expiry.year == MAXYEAR:  # That year means never, and overflows in a zone.
+        return 0
+    return max(1, clock.seconds(expiry))
+
+
+def has_dates(source: ArticleSource) -> bool:
+    return bool(source.date_field) or works_out_dates(source)
+
+
+def works_out_dates(source: ArticleSource) -> bool:
+    """Return whether an article's date can differ from its `date_field`."""
+    return configured.overrides(source, ArticleSource, "get_date")
+
+
+def _seconds(moment: date | None) -> int:
     return clock.seconds(moment) if moment else 0
 
 

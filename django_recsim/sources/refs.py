@@ -35,6 +35,25 @@ class Ref(NamedTuple):
         return cls(source, str(article.pk))
 
     @classmethod
+    def possible_for(cls, row: Model) -> list[Self]:
+        """Return the articles that any row may stand for, which is none if it is no article.
+
+        A row of a parent model, such as a plain Wagtail page, has the same key as its child.
+        """
+        if row.pk is None:
+            return []
+        children = [
+            cls(label, str(row.pk))
+            for label, source in configured.sources().items()
+            if row._meta.concrete_model in source.model._meta.get_parent_list()
+            and source.model._meta.concrete_model is not row._meta.concrete_model
+        ]
+        try:
+            return [cls.from_article(row), *children]
+        except ValueError:
+            return children
+
+    @classmethod
     def parse(cls, text: str) -> Self | None:
         """Read "app.model:pk", or a bare key where there is one source."""
         sources = configured.sources()

@@ -32,13 +32,16 @@ class CatalogueRow(NamedTuple):
     key: str
     title: str
     published: int
+    updated: int
+    expires: int
+    attributes: bytes | None
     language: str
     site: str
     section: str
     sketch: bytes
     text_neighbours: bytes | None
-    #: How far the reader got in the article, if they have opened it.
-    depth: int | None
+    #: When the reader last read the article, if they have. A paywall stops a read.
+    read_at: int | None
 
 
 def latest_reads(reader: int) -> list[ReadRow]:
@@ -53,13 +56,17 @@ def latest_reads(reader: int) -> list[ReadRow]:
     return [ReadRow(*row) for row in sql.select(query, [reader])]
 
 
-def catalogue_rows(ids: Sequence[int], reader: int | None) -> dict[int, CatalogueRow]:
-    """Return the catalogue's rows by id, with how far `reader` has read each article."""
-    depth = "SELECT depth FROM django_recsim_read WHERE reader = %s AND article = a.id"
+def catalogue_rows(ids: Sequence[int], reader: int | None, walled: int) -> dict[int, CatalogueRow]:
+    """Return the catalogue's rows by id, with `reader`'s reads whose depth is not `walled`."""
+    read_at = f"""
+        SELECT last_at FROM django_recsim_read
+        WHERE reader = %s AND article = a.id AND depth <> {int(walled)}
+    """
     query = f"""
-        SELECT a.id, a.source, a.key, a.title, a.published, a.language, a.site, a.section, a.sketch,
+        SELECT a.id, a.source, a.key, a.title, a.published, a.updated, a.expires, a.attributes,
+            a.language, a.site, a.section, a.sketch,
             ({_published_sql("data", [ArtifactKind.TEXT])} AND item = a.id),
-            ({"NULL" if reader is None else depth})
+            ({"NULL" if reader is None else read_at})
         FROM django_recsim_article a WHERE a.id IN ({sql.marks(ids)})
     """
     values = ids if reader is None else [reader, *ids]

@@ -21,11 +21,15 @@ from django.utils.html import format_html
 from django.utils.safestring import mark_safe
 
 from django_recsim.error_log import mistakes_reported
+from django_recsim.extensions.recommending import get_strategy
 from django_recsim.models import Depth
+from django_recsim.recommend.arguments import get_article, make_query
 from django_recsim.recommend.boxes import DEFAULT_TEMPLATE, BoxToken, render_box
 from django_recsim.recommend.pipeline import recommend
-from django_recsim.recommend.query import get_article, make_query
+from django_recsim.recommend.query import Query
 from django_recsim.recommend.results import Recommendation
+from django_recsim.serving import lists, repeats
+from django_recsim.serving.lists import Recommendations
 from django_recsim.sources.refs import Ref
 from django_recsim.storage import timeouts
 from django_recsim.tracking import pages, robots
@@ -48,31 +52,34 @@ def read_next(
     article: Model | str | None = None,
     *,
     template: str = DEFAULT_TEMPLATE,
+    heading: object = "",
+    allow_repeats: bool = False,
     **options: Any,
 ) -> str:
     """Render a box, with the token and the script that may swap a better one in."""
     with mistakes_reported("{% read_next %} failed"):
-        request = _request(context)
+        request, heading = _request(context), str(heading or "")
         is_preview = robots.is_preview(request)
         if is_preview and isinstance(article, Model) and article.pk is None:
             article = None  # It was never saved.
         with timeouts.reading():
-            query = make_query(article or None, request, **options)
-            query = replace(query, is_reported=not is_preview)
+            asked = make_query(article or None, request, **options)
+            gives_way = _gives_way(asked, allow_repeats)
+            query = replace(_on_page(asked, context, gives_way), is_reported=not is_preview)
             try:
                 items = recommend(query)
             except SynchronousOnlyOperation:
                 items = []  # An async view may run no query, so the script fills this box.
-            html = mark_safe(render_box(template, query, items))
+            _note_shown(context, query, items)
+            html = mark_safe(render_box(template, query, items, heading))
             if is_preview:
                 return html
-            token = BoxToken.for_box(template, query, items)
+            token = BoxToken.for_box(template, asked, items, heading=heading, gives_way=gives_way)
         if request and token.ref:
             pages.note(request, pages.Page(Depth.READ, token.ref))
         if request and items and query.placement not in query.rules.experiments:
             pages.note_fresh_box(request, token.fingerprint())
-        wrapper = '<div data-recsim-box="{}" data-recsim-article="{}">{}</div>{}'
-        return format_html(wrapper, token.sign(), query.article_id or "", html, _script(context))
+        return _wrap(context, token, html)
     return ""
 
 
@@ -80,12 +87,36 @@ def read_next(
 def recommendations(
     context: Context,
     article: Model | str | None = None,
+    *,
+    allow_repeats: bool = False,
     **options: Any,
-) -> list[Recommendation]:
+) -> Recommendations:
     """Return the entries of a box, for the template to render itself."""
     with mistakes_reported("{% recommendations %} failed"), timeouts.reading():
-        return recommend(make_query(article or None, _request(context), **options))
-    return []
+        query = make_query(article or None, _request(context), **options)
+        items = lists.serve(_on_page(query, context, _gives_way(query, allow_repeats)), None)
+        _note_shown(context, query, items)
+        return items
+    return Recommendations()
+
+
+@register.simple_block_tag(takes_context=True)
+def track_box(context: Context, content: str, items: Recommendations) -> str:
+    """Wrap a list that the template has drawn, so that the script reports its views and clicks."""
+    with mistakes_reported("{% track_box %} failed"):
+        if not isinstance(items, Recommendations):
+            raise TypeError(
+                "{% track_box %} takes a list from {% recommendations %} or recommend()."
+            )
+        if not robots.is_preview(_request(context)):
+            return _wrap(context, items.box, content)
+    return content
+
+
+@register.simple_tag
+def attributes(**values: Any) -> dict[str, Any]:
+    """Return its arguments as a dict for `where` or `without`, which a template can't write."""
+    return values
 
 
 @register.simple_tag(takes_context=True)
@@ -112,6 +143,31 @@ def privacy_control(context: Context) -> str:
         html = render_to_string("django_recsim/privacy.html", {"csp_nonce": _nonce(context)})
         return mark_safe(html)
     return ""
+
+
+def _gives_way(query: Query, allow_repeats: bool) -> bool:
+    return not allow_repeats and get_strategy(query.strategy).gives_way
+
+
+def _on_page(query: Query, context: Context, gives_way: bool) -> Query:
+    """Return the query without what the page's earlier tags have shown, if it gives way."""
+    return query.excluding(_shown(context)) if gives_way else query
+
+
+def _note_shown(context: Context, query: Query, items: list[Recommendation]) -> None:
+    _shown(context).update([query.article_id or 0], (Ref.from_article(e.article).id for e in items))
+
+
+def _shown(context: Context) -> set[int]:
+    # Blocks and includes have contexts of their own, but share the request.
+    return repeats.shown_so_far(_request(context) or context.render_context)
+
+
+def _wrap(context: Context, token: BoxToken, html: str) -> str:
+    """Return a box as the script and `serving.repeats` find it."""
+    wrapper = '<div data-recsim-box="{}" data-recsim-article="{}">{}</div>{}'
+    article = token.ref.id if token.ref else ""
+    return format_html(wrapper, token.sign(), article, html, _script(context))
 
 
 def _request(context: Context) -> HttpRequest | None:

@@ -56,6 +56,12 @@ def note_fresh_box(request: HttpRequest, fingerprint: int) -> None:
     vars(request).setdefault("_recsim_fresh", []).append(fingerprint)
 
 
+def replace_fresh_box(request: HttpRequest, old: int, new: int) -> None:
+    """Note that a box was ranked again. It is fresh now if it was before."""
+    fingerprints = vars(request).get("_recsim_fresh", [])
+    fingerprints[:] = [new if each == old else each for each in fingerprints]
+
+
 def send_fresh_boxes(request: HttpRequest, response: HttpResponseBase) -> None:
     """Name the fresh boxes and the time in Server-Timing, the one header that a script can read.
 

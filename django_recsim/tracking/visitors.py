@@ -13,7 +13,7 @@ from django_recsim.models import Depth, NewRead, OptOut
 from django_recsim.recommend.query import Reader
 from django_recsim.sources import Consent, ReaderPolicy, configured, ips
 from django_recsim.sources.readers import consent_with_key, proxy_chain
-from django_recsim.sources.refs import key_id
+from django_recsim.sources.refs import key_id, key_of
 from django_recsim.tracking import cookies, hashes
 
 
@@ -61,6 +61,12 @@ class Visitor:
                 and consent == consent_with_key(policy, request, None) == "history"
             ),
         )
+
+    @classmethod
+    def from_key(cls, key: str) -> Self:
+        """Return a known reader for whom the host acts, and whose consent it answers for."""
+        # The key stands in for the address, so that each reader has a hash of their own.
+        return cls("history", key, cookie=None, ip="", claimed_ip=key, browser="")
 
     @classmethod
     def from_uncached_request(cls, request: HttpRequest) -> Self:
@@ -128,8 +134,8 @@ class Visitor:
         return NewRead(self.logged_id(), article, at, at, depth, network, from_box)
 
 
-def find_reader(reader: object) -> Reader | None:
-    """Return whom a personal query is for, given a request, a user or a key."""
+def find_visitor(reader: object) -> Visitor | None:
+    """Return who is behind a request, a user or a key, or None for nobody."""
     if isinstance(reader, HttpRequest):
-        return Visitor.from_request(reader).as_reader()
-    return Reader.from_user_or_key(reader)
+        return Visitor.from_request(reader)
+    return None if (key := key_of(reader)) is None else Visitor.from_key(key)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 from django.core.signing import BadSignature
 
 from django_recsim.recommend.boxes import BoxToken
+from django_recsim.serving.links import MAX_LINKS
 from django_recsim.sources.urls import Location
 from django_recsim.tracking.pages import MAX_BOXES, Page
 from django_recsim.tracking.receipts import Receipt
@@ -29,6 +30,8 @@ class ViewPayload(NamedTuple):
     counts: bool
     #: Our part of the page's Server-Timing header. See `pages.send_fresh_boxes`.
     fresh: str
+    #: The URLs that the page links to outside these boxes, other than from running text.
+    links: list[str]
 
     @classmethod
     def from_json(cls, data: Any) -> Self:
@@ -40,6 +43,7 @@ class ViewPayload(NamedTuple):
             boxes=[_unsign(BoxToken.unsign, each) for each in _list(data, "boxes")],
             counts=_field(data, "counts", bool, True),
             fresh=_field(data, "fresh", str, ""),
+            links=[str(each)[:MAX_URL_LENGTH] for each in _list(data, "links", MAX_LINKS)],
         )
 
 
@@ -91,10 +95,10 @@ def _field[T](data: Any, name: str, kind: type[T], default: T | None = None) -> 
     return value
 
 
-def _list(data: Any, name: str) -> list[Any]:
+def _list(data: Any, name: str, limit: int = MAX_BOXES) -> list[Any]:
     items = _field(data, name, list, [])
-    if len(items) > MAX_BOXES:
-        raise RefusedError(400, f"{name!r} may have at most {MAX_BOXES} entries.")
+    if len(items) > limit:
+        raise RefusedError(400, f"{name!r} may have at most {limit} entries.")
     return items
 
 

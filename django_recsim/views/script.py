@@ -11,9 +11,11 @@ from django_recsim import conf, error_log
 from django_recsim.models import ArticleUrl, Depth
 from django_recsim.recommend.boxes import MAX_LISTED_ENTRIES, BoxToken
 from django_recsim.recommend.query import Reader
+from django_recsim.serving.links import linked_articles
+from django_recsim.serving.swaps import PageOfBoxes, Swap
 from django_recsim.sources.urls import Location, request_sites
 from django_recsim.storage import timeouts
-from django_recsim.tracking import box_views, cookies, robots
+from django_recsim.tracking import box_views, cookies, pages, robots
 from django_recsim.tracking.page_views import PageView
 from django_recsim.tracking.pages import Page
 from django_recsim.tracking.receipts import Receipt
@@ -21,7 +23,6 @@ from django_recsim.tracking.retry_queue import retry_queue
 from django_recsim.tracking.visitors import Visitor
 from django_recsim.views import guards
 from django_recsim.views.payloads import BeaconPayload, SeenBox, ViewPayload
-from django_recsim.views.swaps import swap_box
 
 
 def _endpoint(handler: Callable[[HttpRequest], HttpResponse]) -> guards.View:
@@ -62,10 +63,7 @@ def view(request: HttpRequest) -> HttpResponse:
 
     receipt = None
     with timeouts.reading():
-        came_from = (
-            ArticleUrl.objects.at(sent.referrer, request_sites(request)) if sent.boxes else None
-        )
-        swaps = [swap_box(box, visitor, reader, came_from, fresh) for box in sent.boxes]
+        swaps = _swaps(request, sent, visitor, reader, fresh) if sent.boxes else []
         if visitor.is_tracked:
             versions = [
                 [token.fingerprint() for token in (box, swap.token) if token]
@@ -111,6 +109,23 @@ def beacon(request: HttpRequest) -> HttpResponse:
         if seen.token.entries or seen.token.experiment:
             retry_queue.submit(partial(_record_box, visitor, receipt, seen, request_sites(request)))
     return HttpResponse(status=204)
+
+
+def _swaps(
+    request: HttpRequest, sent: ViewPayload, visitor: Visitor, reader: Reader | None, fresh: str
+) -> list[Swap]:
+    """Return each box as it should be for this reader now."""
+    came_from = ArticleUrl.objects.at(sent.referrer, request_sites(request))
+
+    def find_shown() -> set[int]:
+        own = {sent.page.article.id} if sent.page and sent.page.article else set()
+        return own | linked_articles(request, sent.links)
+
+    def is_current(box: BoxToken) -> bool:
+        is_for_everyone = reader is None and came_from not in box.entries
+        return is_for_everyone and pages.is_fresh(fresh, box.fingerprint())
+
+    return PageOfBoxes(sent.boxes, find_shown, visitor, reader, came_from).swaps(is_current)
 
 
 def _is_logged(page_view: PageView, reader: Reader | None) -> bool:

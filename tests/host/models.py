@@ -20,6 +20,10 @@ class Story(models.Model):
     sensitive = models.BooleanField(default=False)
     published_at = models.DateTimeField(default=timezone.now)
     modified_at = models.DateTimeField(auto_now=True)
+    attributes = models.JSONField(default=dict)
+    dateline = models.DateField(null=True)
+    updated_at = models.DateTimeField(null=True)
+    expires_at = models.DateTimeField(null=True)
 
     def __str__(self):
         return self.title

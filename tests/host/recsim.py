@@ -26,6 +26,22 @@ class StorySource(ArticleSource):
         return article.sensitive
 
 
+class NewsroomSource(StorySource):
+    """Stories with attributes, and with all the times that a newsroom has."""
+
+    def get_attributes(self, article):
+        return article.attributes
+
+    def get_date(self, article):
+        return article.dateline or article.published_at
+
+    def get_updated(self, article):
+        return article.updated_at
+
+    def get_expiry(self, article):
+        return article.expires_at
+
+
 class NoteSource(ArticleSource):
     model = Note
 

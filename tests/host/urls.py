@@ -1,6 +1,7 @@
 from django.contrib import admin
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, render
+from django.template import RequestContext, Template
 from django.urls import include, path
 from django.views.decorators.cache import cache_page
 
@@ -20,12 +21,22 @@ def story(request, pk, slug):
     return response
 
 
+def page(request):
+    """A test gives the template in the query string, and the stories are in its context."""
+    template = Template("{% load recsim cache %}<!doctype html>" + request.GET["template"])
+    return HttpResponse(
+        template.render(RequestContext(request, {"stories": Story.objects.order_by("pk")}))
+    )
+
+
 def plain(request, **kwargs):
     return HttpResponse("<p>A page without our tags.</p>")
 
 
 urlpatterns = [
     path("", plain),
+    path("page/", page),
+    path("cached/page/", cache_page(600)(page)),
     path("note", plain),
     path("videos/<code>", plain),
     path("stories/<int:pk>/<slug>/", story),

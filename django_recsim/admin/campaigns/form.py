@@ -14,7 +14,8 @@ from django_recsim.admin.saved_values import show_saved_values
 from django_recsim.campaigns.articles import sendable
 from django_recsim.campaigns.forms import CampaignForm
 from django_recsim.models import Article, Campaign
-from django_recsim.recommend.query import get_article
+from django_recsim.recommend.arguments import get_article
+from django_recsim.sources import configured
 from django_recsim.sources.refs import Ref
 
 # The picker offers this many of the latest, and shows a selection of up to as many.
@@ -22,7 +23,7 @@ MAX_IN_PICKER = 200
 
 _FIELDSETS: list[tuple[Any, list[Any]]] = [
     (None, ["name", "kind", "per_reader"]),
-    (_("Articles"), ["picked", "urls", "hours", "sections"]),
+    (_("Articles"), ["picked", "urls", "hours", "sections", "where", "without"]),
     (
         _("Readers"),
         [
@@ -85,6 +86,8 @@ class OptionsForm(CampaignForm):
         for name in ("sections", "reader_sections"):
             if not getattr(self.fields[name], "choices", None):
                 del self.fields[name]
+        if not configured.any_source_has("get_attributes"):
+            del self.fields["where"], self.fields["without"]
 
     def clean_urls(self) -> list[Ref]:
         if len(urls := self.cleaned_data["urls"].split()) > MAX_IN_PICKER:

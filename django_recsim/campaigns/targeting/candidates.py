@@ -31,13 +31,15 @@ class Candidates(NamedTuple):
 
 def get_candidates(options: Options, chosen: list[Ref] | None) -> Candidates:
     """Return the `chosen` or else the recent articles. Raise CampaignError if none is left."""
-    articles = sendable(list(_recent(options.hours)) if chosen is None else chosen)
+    articles = _recent(options.hours) if chosen is None else sendable(chosen)
     if not articles and chosen is not None:
         raise CampaignError(
-            _("No chosen article can be sent: each is hidden, sensitive or banned.")
+            _("No chosen article can be sent: each is hidden, sensitive, expired or banned.")
         )
     if not articles and not options.hours:
-        raise CampaignError(_("No article can be sent: each is hidden, sensitive or banned."))
+        raise CampaignError(
+            _("No article can be sent: each is hidden, sensitive, expired or banned.")
+        )
     if not articles:
         message = _(
             "No article from the last %d hours can be sent. Choose articles, or more hours."
@@ -47,6 +49,10 @@ def get_candidates(options: Options, chosen: list[Ref] | None) -> Candidates:
         articles = [each for each in articles if each.metadata.section in options.sections]
         if not articles:
             raise CampaignError(_("None of the articles is in the chosen sections."))
+    if limits := options.attribute_limits:
+        articles = [each for each in articles if limits.admits(each.attributes)]
+        if not articles:
+            raise CampaignError(_("None of the articles has the chosen attributes."))
     if options.kind != Kind.PERSONAL:
         return Candidates(articles, len(articles), list(range(len(articles))))
     trending = list(dict.fromkeys(_trending(options, articles)))
@@ -57,23 +63,33 @@ def get_candidates(options: Options, chosen: list[Ref] | None) -> Candidates:
     return Candidates(everything, len(articles), fillers)
 
 
-def _recent(hours: int) -> Iterator[Ref]:
-    """Yield the visible articles of the last `hours`, or all of them for 0."""
+def _recent(hours: int) -> list[Sendable]:
+    """Return the articles of the last `hours` that can be sent, or all of them for 0."""
     if not hours:
-        yield from all_visible()
-        return
+        return sendable(list(all_visible()))
     since = clock.now() - hours * conf.HOUR
+    found = sendable(list(dict.fromkeys(_possibly_recent(since))))
+    sources = configured.sources()
+    return [
+        each
+        for each in found
+        if each.times.published >= since or not hooks.has_dates(sources[each.ref.source])
+    ]
+
+
+def _possibly_recent(since: int) -> Iterator[Ref]:
+    """Yield the articles that were published or updated since a time, and perhaps some others."""
     for label, source in configured.sources().items():
-        if source.date_field:
+        catalogued = Article.objects.filter(source=label).values_list("key", flat=True)
+        if source.date_field and not hooks.works_out_dates(source):
             dates = hooks.newest_first(source).values_list("pk", source.date_field).iterator()
             newest = takewhile(lambda row: clock.seconds(row[1]) >= since, dates)
-            yield from (Ref(label, str(key)) for key, _date in newest)
+            keys = {*(str(key) for key, _date in newest), *catalogued.filter(updated__gte=since)}
         else:
             # An undated article's age counts from the update that found it.
-            older = Article.objects.filter(source=label, published__lt=since)
             keys = set(map(str, hooks.visible_keys(source)))
-            keys.difference_update(older.values_list("key", flat=True))
-            yield from (Ref(label, key) for key in keys)
+            keys.difference_update(catalogued.filter(published__lt=since))
+        yield from (Ref(label, key) for key in keys)
 
 
 def _trending(options: Options, articles: list[Sendable]) -> Iterator[Ref]:
@@ -89,7 +105,8 @@ def _trending(options: Options, articles: list[Sendable]) -> Iterator[Ref]:
             query = Query(
                 strategy=strategy,
                 limit=MAX_LIMIT,
-                section=section,
+                sections=(section,) if section else (),
+                attributes=options.attribute_limits,
                 language=language,
                 sites=(site,) if site else (),
                 apply_rules=False,  # Bans and keep-apart rules are applied to the whole list.

@@ -101,10 +101,12 @@ class Scores:
     def _make_newsletter(self, reads: Reads, now: int) -> Newsletter:
         size, readers = self.candidates.size, self.members.reader[self.eligible]
         articles = self.candidates.articles[:size]
-        published = ints(each.published for each in articles)
+        published = ints(each.times.published for each in articles)
         if not published.all():  # An undated article's age counts from the update that found it.
             found = dict(sql.rows_by_id(Article, ["published"], self.ids[:size].tolist()))
-            published = ints(each.published or found.get(each.ref.id, now) for each in articles)
+            published = ints(
+                each.times.published or found.get(each.ref.id, now) for each in articles
+            )
         metadata = [each.metadata for each in articles]
         return Newsletter(reads, readers, self.strengths, self.ids[:size], published, metadata, now)
 

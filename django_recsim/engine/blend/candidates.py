@@ -12,7 +12,16 @@ from typing import NamedTuple
 import numpy as np
 
 from django_recsim.engine import trends
-from django_recsim.engine.arrays import Flags, Floats, Ints, factorize, ints, run_starts, top
+from django_recsim.engine.arrays import (
+    Flags,
+    Floats,
+    Ints,
+    factorize,
+    ints,
+    locate,
+    run_starts,
+    top,
+)
 from django_recsim.engine.blend.clicks import READ_POWER
 from django_recsim.engine.decay import backed_off_shares, halved
 from django_recsim.engine.feedback import Lifts
@@ -106,7 +115,11 @@ def find_candidates(snapshot: Snapshot, history: History, also: Sequence[int] = 
     anchor_numbers, also_numbers, _ = np.split(
         numbers[len(targets) :], [len(anchors), len(anchors) + len(also)]
     )
-    usable[anchor_numbers[history.was_read]] = False
+    if (only := snapshot.scoped_pool.only) is not None:
+        usable &= locate(only, articles)[1]
+    # A live blog with news since it was read is left to the pipeline's filter.
+    has_news = stats.published[anchor_numbers] > history.read_at
+    usable[anchor_numbers[np.array(history.was_read, np.bool_) & ~has_news]] = False
     lifts = feedback.lifts(history.current, articles) if feedback else None
     merit = score * usable * (lifts.total ** (1 / READ_POWER) if lifts else 1)
     best = top(merit, MAX_CANDIDATES, -stats.published)

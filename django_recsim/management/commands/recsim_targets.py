@@ -18,7 +18,7 @@ from django_recsim.campaigns.options import Include, Kind, Options, Repeat, Stre
 from django_recsim.campaigns.reports import Report, describe_left_out
 from django_recsim.management.base import RecsimCommand, open_binary
 from django_recsim.models import Campaign, State, catalogue
-from django_recsim.recommend.query import get_article
+from django_recsim.recommend.arguments import get_article
 from django_recsim.sources.refs import Ref
 
 AUTHOR = "recsim_targets"
@@ -37,6 +37,8 @@ class Command(RecsimCommand):
         add("--per-reader", metavar="N", help="List each reader's best N articles.")
         add("--hours", metavar="N", help="With no --article, the greatest age: 48, or 0 for all.")
         many("--section", dest="sections", metavar="NAME", help="Only articles in it.")
+        many("--where", metavar="NAME:VALUE", help="Only articles with this attribute.")
+        many("--without", metavar="NAME:VALUE", help="No articles with this attribute.")
 
         add = parser.add_argument_group("readers").add_argument
         many = partial(add, action="append")

@@ -6,7 +6,7 @@ from django.utils.translation import gettext as _
 
 from django_recsim.models import Article
 from django_recsim.reports.health.base import Finding
-from django_recsim.sources import configured
+from django_recsim.sources import configured, hooks
 from django_recsim.sources.refs import Ref
 
 # How many of a former source's latest articles are looked for under the present ones.
@@ -37,6 +37,6 @@ def renamed_sources() -> Iterator[tuple[str, str]]:
         for new, source in sources.items():
             same_keys = Article.objects.filter(id__in=[Ref(new, key).id for key, *_rest in sample])
             # An article that its source does not date is dated anew under each label.
-            fields = ("key", "title", "published") if source.date_field else ("key", "title")
+            fields = ("key", "title", "published") if hooks.has_dates(source) else ("key", "title")
             if {row[: len(fields)] for row in sample} & set(same_keys.values_list(*fields)):
                 yield old, new

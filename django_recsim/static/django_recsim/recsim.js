@@ -13,6 +13,9 @@
   // A snapshot of the page keeps this attribute, which tells a restored page from a new one.
   const STATE = "data-recsim-state";
   const MAX_BOXES = 20;
+  // Of the page's own links, the call lists so many, in so many characters.
+  const MAX_LINKS = 400;
+  const MAX_LINK_CHARACTERS = 24000;
   // Reaching the end sooner than this is scrolling, not reading.
   const MIN_READING_MS = 10000;
   const SWAP_RETRY_MS = 200;
@@ -57,6 +60,10 @@
       this.seen = false;
       this.clicked = "";
       this.reported = null; // The value of `clicked` in the last report.
+    }
+
+    links() {
+      return [...this.element.querySelectorAll("a[href]")];
     }
 
     show(nodes) {
@@ -154,10 +161,14 @@
       const { boxes } = this;
       boxes.forEach((box, number) => (box.number = number)); // The receipt lists them in this order.
       const tokens = { page: this.end?.dataset.recsimEnd, boxes: boxes.map((box) => box.token) };
+      const links = linksOutside(boxes);
+      // A box that repeats one of the page's stories must be checked again, however new it is.
+      const repeats = boxes.some((box) => box.links().some((link) => links.includes(shortUrl(link))));
+      const details = { counts, links, fresh: repeats ? "" : fresh, referrer: this.referrer };
       const call = (this.call = fetch(endpoints.view, {
         method: "POST",
         headers: { "Content-Type": "application/json" },
-        body: JSON.stringify({ ...this.page, ...tokens, counts, fresh, referrer: this.referrer }),
+        body: JSON.stringify({ ...this.page, ...tokens, ...details }),
       }));
       const answer = await call.then((response) => response.json()).catch(() => ({}));
       if (call !== this.call) return;
@@ -251,6 +262,26 @@
       this.waiting?.disconnect();
       views.delete(this);
     }
+  }
+
+  const shortUrl = (link) => (link.origin === location.origin ? link.pathname + link.search : link.href);
+
+  // Returns the links that may be stories on the page: those outside `boxes` and running text.
+  function linksOutside(boxes) {
+    const inBoxes = new Set(boxes.flatMap((box) => box.links()));
+    const origins = new Set([location.origin, ...[...inBoxes].map((link) => link.origin)]);
+    const found = new Set();
+    let characters = 0;
+    for (const link of boxes.length ? document.querySelectorAll("a[href]") : []) {
+      if (inBoxes.has(link) || !origins.has(link.origin)) continue;
+      const paragraph = link.parentElement.matches("p") ? link.parentElement : link;
+      if (2 * link.textContent.trim().length < paragraph.textContent.trim().length) continue;
+      const url = shortUrl(link);
+      if (!found.has(url)) characters += url.length;
+      if (found.size === MAX_LINKS || characters > MAX_LINK_CHARACTERS) break;
+      found.add(url);
+    }
+    return [...found];
   }
 
   function articleOf(elements) {
