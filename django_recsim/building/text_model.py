@@ -24,6 +24,8 @@ from django_recsim.storage.statements import readable_generation
 # its top terms, however old. So the cost does not grow with the archive.
 RECENT = 500
 TOP_TERMS = 30
+# These are shared among a text's top terms, so a headline reads far into each of its few lists.
+CHAMPIONS_PER_TEXT = 300
 
 
 @dataclass(frozen=True)
@@ -93,5 +95,6 @@ def _champions_of_top_terms(vectors: Vectors, champions: dict[int, Ints]) -> Ite
     known = vectors.weights[:, ~vectors.rare]
     terms = vectors.terms[~vectors.rare]
     for row in known:
-        for term in terms[row.indices[np.argsort(-row.data)[:TOP_TERMS]]].tolist():
-            yield from champions[term].tolist()
+        top_terms = terms[row.indices[np.argsort(-row.data)[:TOP_TERMS]]].tolist()
+        for term in top_terms:
+            yield from champions[term][: CHAMPIONS_PER_TEXT // len(top_terms)].tolist()

@@ -11,8 +11,9 @@ from django_recsim.engine.text.space import Space
 from django_recsim.engine.text.vectors import Vectors, Vocabulary
 from django_recsim.models import Artifact, ArtifactKind
 
-# The length of a term's champion list: the articles in which the term has most weight.
-CHAMPIONS = 10
+# The length of a term's champion list: the articles in which the term has most weight, from the
+# highest. Only a text with very few terms, such as a headline, reads all of a list.
+CHAMPIONS = 100
 
 
 def read_boilerplate(generation: int, head: Head) -> Boilerplate:
@@ -52,7 +53,8 @@ def term_rows(vocabulary: Vocabulary, space: Space, articles: Ints) -> Iterator[
     """Yield a row for each term: its weight, its topic loadings, and its champion list."""
     numbers = np.column_stack([vocabulary.weights, vocabulary.loadings]).astype("<f4")
     champions = space.champions(CHAMPIONS)
-    ids, bounds = articles[champions.indices].astype("<i8"), champions.indptr.tolist()
+    order = np.lexsort([-champions.data, champions.tocoo().row])
+    ids, bounds = articles[champions.indices[order]].astype("<i8"), champions.indptr.tolist()
     rows = np.searchsorted(space.terms, vocabulary.terms).tolist()
     for term, values, row in zip(vocabulary.terms.tolist(), numbers, rows, strict=True):
         yield term, values.tobytes() + ids[bounds[row] : bounds[row + 1]].tobytes()

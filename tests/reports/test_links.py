@@ -78,6 +78,17 @@ def test_an_old_story_is_found_beyond_the_recent_ones(stories, monkeypatch):
     assert linked(DRAFT) == set(stories)
 
 
+def test_a_headline_finds_an_old_story_that_leads_in_none_of_its_words(monkeypatch):
+    monkeypatch.setattr("django_recsim.building.text_model.RECENT", 1)
+    monkeypatch.setattr("django_recsim.reports.links.BEST_MATCHES", 0)
+    story = publish("Ferry strike", prose("ferries", words=20), days_ago=100)
+    for number, word in enumerate(["Ferry", "Strike"] * 12):
+        publish(f"{word} brief{number}")
+    publish_many(10)
+    build()
+    assert story in linked("Ferry strike", limit=30)
+
+
 @pytest.mark.parametrize(
     "link",
     ['<a href="{}">it</a>', "<a href='https://testserver{}?a=1&amp;b=2#top'>it</a>", "[it]({})"],

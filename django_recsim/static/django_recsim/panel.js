@@ -6,13 +6,9 @@
   const form = document.getElementById(formId);
   if (!form) return;
 
-  // Long enough to read a headline in it.
-  const STATUS_MS = 8000;
-
   let panel = null;
   let placement = null;
   let isBusy = false;
-  let statusTimer = 0;
   // The stories that were banned here, whose bans stay listed so that they can be lifted.
   const banned = new Set();
   // The number of the latest request for each part. A slower, earlier answer is dropped.
@@ -38,11 +34,15 @@
     throw new Error(isOurs ? await response.text() : panel?.dataset.failed);
   }
 
-  function say(message) {
-    const status = panel.querySelector("[role=status]");
-    status.textContent = message;
-    clearTimeout(statusTimer);
-    statusTimer = setTimeout(() => (status.textContent = ""), STATUS_MS);
+  /** Show a message at the end of `place`, and have screen readers say it. */
+  function say(message, place) {
+    panel.querySelector("[role=status]").textContent = message;
+    panel.querySelector(".recsim-panel-message")?.remove();
+    const shown = document.createElement("p");
+    Object.assign(shown, { className: "recsim-panel-message", textContent: message });
+    shown.ariaHidden = "true";
+    place.append(shown);
+    shown.scrollIntoView({ block: "nearest" });
   }
 
   async function load(name, body) {
@@ -55,7 +55,7 @@
     place.removeAttribute("aria-busy");
     if (answer instanceof Error) place.textContent = answer.message;
     else place.innerHTML = answer;
-    placement = panel.querySelector("[data-recsim-placement]")?.dataset.recsimPlacement ?? placement;
+    placement = place.querySelector("[data-recsim-placement]")?.dataset.recsimPlacement ?? placement;
     showPinsOfSuggestions();
   }
 
@@ -81,14 +81,15 @@
   }
 
   async function copyLink(button) {
-    const link = button.closest("li").querySelector(".recsim-panel-url");
+    const item = button.closest("li");
+    const link = item.querySelector(".recsim-panel-url");
     try {
       await navigator.clipboard.writeText(link.textContent);
-      say(panel.dataset.copied);
+      say(panel.dataset.copied, item);
     } catch {
       // Browsers have no clipboard API on a site without HTTPS.
       getSelection().selectAllChildren(link);
-      say(document.execCommand("copy") ? panel.dataset.copied : panel.dataset.notCopied);
+      say(document.execCommand("copy") ? panel.dataset.copied : panel.dataset.notCopied, item);
     }
   }
 
@@ -102,10 +103,13 @@
     const story = button.closest("li").dataset.recsimStory;
     const place = button.closest("[data-recsim-part]");
     if (action === "ban") banned.add(story);
-    say(await ask(action, new URLSearchParams({ story })).catch((error) => error.message));
+    const body = new URLSearchParams({ story });
+    const message = await ask(action, body).catch((error) => error.message);
     await load("box");
+    const item = `[data-recsim-story="${CSS.escape(story)}"]`;
     const opposite = action.startsWith("un") ? action.slice(2) : `un${action}`;
-    refocus(place, `[data-recsim-story="${CSS.escape(story)}"] [data-recsim-action=${opposite}]`);
+    refocus(place, `${item} [data-recsim-action=${opposite}]`);
+    say(message, place.querySelector(item) ?? place);
   }
 
   async function act(action, button) {

@@ -17,6 +17,8 @@ from django_recsim.sources.refs import Ref
 from tests.contrib.wagtail_site.models import ArticlePage, IndexPage, Page
 
 BROWSER = "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"
+FERRY_DRAFT = "Harbour ferry crews extend their strike, as the union rejects the offer on pay."
+FERRY_TITLES = [f"Ferry strike, day {day}" for day in range(1, 5)]
 
 
 def new_project():
@@ -36,6 +38,18 @@ def publish(parent, title, *, model=ArticlePage, **fields):
     then = timezone.now() - timedelta(days=1)
     page = model(title=title, slug=slugify(title), first_published_at=then, **fields)
     return Page.objects.get(pk=parent.pk).add_child(instance=page)
+
+
+def publish_ferry_stories(parent):
+    """Returns four pages on the story of `FERRY_DRAFT`. Eight more are on other subjects."""
+    for number in range(8):
+        text = " ".join(f"herb{number}x{n}" for n in range(12))
+        publish(parent, f"Recipe {number}", body=[("paragraph", text)])
+    text = "The union of harbour ferry crews wants more pay. "
+    return [
+        publish(parent, title, body=[("paragraph", text + f"quay{n} deck{n} pier{n} hull{n}")])
+        for n, title in enumerate(FERRY_TITLES)
+    ]
 
 
 def second_site(home, hostname="sport.example"):
