@@ -69,7 +69,7 @@ def recommend(
     """
     request = _as_request(reader)
     visitor = find_visitor(request or reader)
-    with _nothing_if_unavailable("recommend()"):
+    with _report_if_unavailable("recommend()"), timeouts.reading():
         query = make_query(
             article,
             request,
@@ -105,7 +105,7 @@ def feed(
     """
     request = _as_request(reader)
     visitor = find_visitor(request or reader)
-    with _nothing_if_unavailable("feed()"):
+    with _report_if_unavailable("feed()"), timeouts.reading():
         known = visitor.as_reader() if visitor else None
         query = make_query(article, request, known, limit=limit, **options)
         return feeds.get_page(query, visitor, cursor)
@@ -202,11 +202,10 @@ def set_profiled(reader: object, profiled: bool) -> int:
 
 
 @contextmanager
-def _nothing_if_unavailable(name: str) -> Iterator[None]:
-    """Limit the time that queries take, and leave the block if our tables can't be reached."""
+def _report_if_unavailable(name: str) -> Iterator[None]:
+    """Log the error and leave the block if our tables can't be reached."""
     try:
-        with timeouts.reading():
-            yield
+        yield
     except error_log.UNAVAILABLE as error:
         error_log.report(f"{name} failed", error)
 

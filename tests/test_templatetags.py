@@ -31,7 +31,7 @@ def test_the_tags_show_what_recommend_returns_and_write_nothing():
 def test_the_default_box_has_a_label_dates_and_reasons_and_escapes_text():
     story = publish('<img src=x onerror="alert(1)">', days_ago=0)
     box = render("{% read_next %}")
-    assert '<nav class="recsim" aria-label="Read next">' in box
+    assert '<nav class="recsim" aria-label="For you">' in box
     assert "<time datetime=" in box
     assert "Just published" in box
     assert f'href="{story.get_absolute_url()}"' in box

@@ -86,8 +86,10 @@ class Item(Serializer):
 
 class Items(Serializer):
     items = Item(many=True)
-    heading = serializers.CharField(help_text="A heading that suits the strategy.")
-    token = serializers.CharField(help_text="For reporting the list's views and clicks.")
+    heading = serializers.CharField(required=False, help_text="A heading that suits the strategy.")
+    token = serializers.CharField(
+        required=False, help_text="For reporting views and clicks. An empty list may have none."
+    )
 
 
 class Page(Items):
@@ -169,8 +171,9 @@ class BatchView(_RecommendView):
         with timeouts.reading():
             found = {name: each for name in set(names) if (each := _find_article(name)) is not None}
             answers = {name: self.recommend(article) for name, article in found.items()}
-        nothing = {"items": [], "heading": "", "token": ""}
-        results = [{"article": n, "found": n in found, **answers.get(n, nothing)} for n in names]
+        results = [
+            {"article": n, "found": n in found, **answers.get(n, {"items": []})} for n in names
+        ]
         return self.json_response(results=results)
 
 
@@ -197,7 +200,10 @@ def _supported_language(language: str) -> str:
 
 
 def _serialize_list(items: Recommendations) -> dict[str, Any]:
-    return {"items": list(map(_serialize, items)), "heading": items.heading, "token": items.token}
+    serialized: dict[str, Any] = {"items": list(map(_serialize, items))}
+    if items.box.is_reportable:
+        serialized |= {"heading": items.heading, "token": items.token}
+    return serialized
 
 
 def _serialize(entry: Recommendation) -> dict[str, Any]:

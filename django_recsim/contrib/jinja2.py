@@ -26,7 +26,7 @@ class RecsimExtension(Extension):
     def __init__(self, environment: Environment) -> None:
         super().__init__(environment)
         environment.globals.update({tag.__name__: _as_function(tag) for tag in _TAGS})
-        environment.globals["track_box"] = _track_box
+        environment.globals.update(track_box=_track_box, attributes=recsim.attributes)
 
 
 @pass_context

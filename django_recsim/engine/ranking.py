@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
-from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -43,6 +42,8 @@ class PastRead(NamedTuple):
     at: int
     finished: bool = False
     walled: bool = False
+    #: It is a live blog that was updated since.
+    has_news: bool = False
 
 
 @dataclass(frozen=True)
@@ -65,13 +66,9 @@ class History:
 
     @property
     def was_read(self) -> list[bool]:
-        """Whether each of `articles` was read. One that a paywall stopped may be recommended."""
-        return [True] * (self.current is not None) + [not past.walled for past in self.earlier]
-
-    @property
-    def read_at(self) -> list[float]:
-        """When each of `articles` was first opened. The one on the page is open now."""
-        return [inf] * (self.current is not None) + [past.at for past in self.earlier]
+        """Whether each of `articles` counts as read, and so may not be recommended."""
+        earlier = [not (past.walled or past.has_news) for past in self.earlier]
+        return [True] * (self.current is not None) + earlier
 
     @cached_property
     def weights(self) -> Floats:

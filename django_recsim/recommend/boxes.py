@@ -136,5 +136,10 @@ class BoxToken(NamedTuple):
         return Ref(*self.options["article"]) if self.options["article"] else None
 
     @property
+    def is_reportable(self) -> bool:
+        """An empty box counts only in an experiment, where an arm must not win by showing none."""
+        return bool(self.entries or self.experiment)
+
+    @property
     def placement(self) -> str:
         return str(self.options["placement"])

@@ -46,7 +46,9 @@ class Reader:
     @cached_property
     def latest_reads(self) -> list[statements.ReadRow]:
         """Return their latest reads, which are fetched once for all the boxes of a request."""
-        return statements.latest_reads(self.id)
+        return statements.latest_reads(
+            self.id, with_updates=configured.any_source_has("get_updated")
+        )
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,13 @@ class Query:
     @cached_property
     def history(self) -> History:
         earlier = [
-            PastRead(row.article, row.at, row.depth == Depth.FINISHED, row.depth == Depth.WALLED)
+            PastRead(
+                row.article,
+                row.at,
+                finished=row.depth == Depth.FINISHED,
+                walled=row.depth == Depth.WALLED,
+                has_news=row.last_at < (row.updated or 0),
+            )
             for row in (self.reader.latest_reads if self.reader else [])
             if row.article != self.article_id
         ]

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 from django.core import signing
 
-from django_recsim import clock
+from django_recsim import clock, conf
 from django_recsim.engine.ids import digest
 from django_recsim.recommend.boxes import MAX_LISTED_ENTRIES, BoxToken, heading_of
 from django_recsim.recommend.pipeline import recommend_or_nothing
@@ -52,7 +52,9 @@ class Recommendations(list[Recommendation]):
         arm: Arm | None = None,
     ) -> None:
         super().__init__(items)
-        self._query, self._arm, self._issued = query or Query(), arm, clock.now()
+        self._query, self._arm = query or Query(), arm
+        # By the minute, so that equal answers stay equal for caches.
+        self._issued = clock.now() // conf.TICK_SECONDS * conf.TICK_SECONDS
 
     def __reduce__(self) -> tuple[object, ...]:
         """Give a cache the entries and the tokens, and not the query with all that it loaded."""
@@ -109,9 +111,7 @@ def may_count(token: ListToken, visitor: Visitor) -> bool:
     """Return whether a report counts: it is recent, tracked, and from the list's own reader."""
     is_theirs = token.owner in (0, _owner(visitor.personal_id, token.issued))
     is_recent = clock.now() - token.issued <= MAX_AGE_SECONDS
-    # An empty list counts only in an experiment, where an arm must not win by showing nothing.
-    has_content = bool(token.box.entries or token.box.experiment)
-    return visitor.is_tracked and is_theirs and is_recent and has_content
+    return visitor.is_tracked and is_theirs and is_recent and token.box.is_reportable
 
 
 def record(token: ListToken, visitor: Visitor, clicked: int) -> None:

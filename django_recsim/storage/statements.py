@@ -24,6 +24,8 @@ class ReadRow(NamedTuple):
     at: int
     last_at: int
     depth: int
+    #: The article's `updated`, if that was asked for.
+    updated: int | None
 
 
 class CatalogueRow(NamedTuple):
@@ -44,14 +46,15 @@ class CatalogueRow(NamedTuple):
     read_at: int | None
 
 
-def latest_reads(reader: int) -> list[ReadRow]:
+def latest_reads(reader: int, *, with_updates: bool) -> list[ReadRow]:
     """Return the reads that may shape a reader's box, from the latest back."""
     # Given a limit above the usual number of a reader's reads, PostgreSQL would fetch and sort all
     # of anyone's, however many. A subquery hides the number, so that it follows the index.
     limit = f"(SELECT {MAX_HISTORY})" if sql.connection().vendor == "postgresql" else MAX_HISTORY
+    updated = "SELECT updated FROM django_recsim_article WHERE id = r.article"
     query = f"""
-        SELECT article, at, last_at, depth FROM django_recsim_read
-        WHERE reader = %s ORDER BY at DESC, id DESC LIMIT {limit}
+        SELECT article, at, last_at, depth, ({updated if with_updates else "NULL"})
+        FROM django_recsim_read r WHERE reader = %s ORDER BY at DESC, id DESC LIMIT {limit}
     """
     return [ReadRow(*row) for row in sql.select(query, [reader])]
 

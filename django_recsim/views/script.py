@@ -105,8 +105,7 @@ def beacon(request: HttpRequest) -> HttpResponse:
         if sent.finished and receipt.page.depth != Depth.WALLED:
             retry_queue.submit(partial(page_view.finish, receipt.logged_id, receipt.issued))
     for seen in sent.seen:
-        # An empty box counts only in an experiment, where an arm must not win by showing nothing.
-        if seen.token.entries or seen.token.experiment:
+        if seen.token.is_reportable:
             retry_queue.submit(partial(_record_box, visitor, receipt, seen, request_sites(request)))
     return HttpResponse(status=204)
 

@@ -195,8 +195,8 @@ def test_an_editor_finds_an_article_by_search_and_the_rule_has_a_history(stories
     ("fields", "cause"),
     [
         ({"kind": "pin", "section": "News"}, "Choose the article"),
-        ({"kind": "ban"}, "an article or a section"),
-        ({"kind": "apart", "section": "News"}, "an article or a section"),
+        ({"kind": "ban"}, "an article, a section or an attribute"),
+        ({"kind": "apart", "section": "News"}, "an article, a section or an attribute"),
         (
             {
                 "kind": "ban",

@@ -7,7 +7,7 @@ import pytest
 from django.contrib.admin.models import LogEntry
 from django.contrib.auth.models import User
 from django.db import IntegrityError, connections
-from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
 from django_recsim.models import Experiment, Read, Rule
@@ -120,17 +120,17 @@ def test_the_database_allows_one_running_experiment_in_a_placement():
 @pytest.mark.every_database
 @pytest.mark.django_db(transaction=True)
 def test_an_upgrade_stops_all_but_the_latest_experiment_in_a_placement():
-    executor = MigrationExecutor(sql.connection())
-    [key] = (each for each in executor.loader.graph.nodes if "one_running" in each[1])
-    before = executor.loader.project_state(key, at_end=False)
-    migration = executor.loader.get_migration(*key)
-    old = before.apps.get_model("django_recsim.Experiment").objects.using(sql.alias())
-    executor.unapply_migration(before.clone(), migration)
+    graph = MigrationLoader(sql.connection()).graph
+    [migration] = (each for each in graph.nodes if "one_running" in each[1])
+    [previous] = (each.key for each in graph.node_map[migration].parents)
+    before = graph.make_state(previous).apps
+    old = before.get_model("django_recsim.Experiment").objects.using(sql.alias())
+    run("migrate", *previous, "--database", sql.alias())
     try:
         for name, placement in [("Earlier", "foot"), ("Later", "foot"), ("Side", "side")]:
             old.create(name=name, placement=placement)
     finally:
-        executor.apply_migration(before.clone(), migration)
+        run("migrate", "django_recsim", "--database", sql.alias())
     old.create(name="By the last release", placement="top")
     stopped = Experiment.objects.exclude(stopped=None).get()
     assert (stopped.name, Experiment.objects.count()) == ("Earlier", 4)

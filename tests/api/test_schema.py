@@ -19,7 +19,9 @@ def test_the_schema_has_every_operation_under_its_published_id():
     } == {
         "get /recommendations/": "recommend",
         "get /recommendations/batch/": "recommendForEach",
+        "get /feed/": "feed",
         "post /reads/": "recordRead",
+        "post /views/": "recordView",
         "get /history/": "getHistory",
         "delete /history/": "eraseHistory",
         "get /profiling/": "getProfiling",

@@ -83,5 +83,5 @@ def test_readers_of_a_section_are_not_those_of_another_spelling(stories):
 def test_a_campaign_with_every_section_banned_says_so(stories):
     for section in ("Travel", "News"):
         rule("ban", section=section)
-    with pytest.raises(CommandError, match="each is hidden, sensitive or banned"):
+    with pytest.raises(CommandError, match="each is hidden, sensitive, expired or banned"):
         targets(*EVERYTHING)

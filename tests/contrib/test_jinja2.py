@@ -105,11 +105,10 @@ def test_lazy_variables_such_as_the_user_are_left_alone(story):
 @pytest.mark.parametrize("filters", ["", "|trim", "|e"])
 def test_the_html_is_that_of_the_tags(set_up, story, rf, autoescape, filters):
     set_up(autoescape=autoescape)
-    context = {"story": story, "request": rf.get("/")}
     tags = "{% load recsim %}{% track_read story %}{% read_next story limit=1 %}"
     functions = "{{ track_read(story) }}{{ read_next(story, limit=1) }}"
-    page = rendered(functions.replace(")", f"){filters}"), **context)
-    assert page == engines["django"].from_string(tags).render(context)
+    page = rendered(functions.replace(")", f"){filters}"), story=story, request=rf.get("/"))
+    assert page == engines["django"].from_string(tags).render({"story": story}, rf.get("/"))
     assert headlines(page) == [ESCAPED]
 
 

@@ -117,9 +117,7 @@ def find_candidates(snapshot: Snapshot, history: History, also: Sequence[int] = 
     )
     if (only := snapshot.scoped_pool.only) is not None:
         usable &= locate(only, articles)[1]
-    # A live blog with news since it was read is left to the pipeline's filter.
-    has_news = stats.published[anchor_numbers] > history.read_at
-    usable[anchor_numbers[np.array(history.was_read, np.bool_) & ~has_news]] = False
+    usable[anchor_numbers[history.was_read]] = False
     lifts = feedback.lifts(history.current, articles) if feedback else None
     merit = score * usable * (lifts.total ** (1 / READ_POWER) if lifts else 1)
     best = top(merit, MAX_CANDIDATES, -stats.published)
