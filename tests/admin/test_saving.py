@@ -24,6 +24,7 @@ from tests.newsroom import (
     publish,
     render,
     rule,
+    run,
     see_box,
     staff,
 )
