@@ -42,7 +42,7 @@ def sample():
 
 def timed(draft):
     """Return the milliseconds that a draft's suggestions take, and their stories."""
-    from django_recsim.reports.links import suggest_links
+    from django_recsim.shortcuts import suggest_links
 
     started = time.perf_counter()
     stories = [entry.article for entry in suggest_links(draft)]

@@ -4,6 +4,7 @@ import copy
 import html
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple, Self
 from uuid import UUID
 
@@ -15,7 +16,7 @@ from django.utils import translation
 from django_recsim.engine.scope import ArticleMetadata
 from django_recsim.engine.text.words import Document, plain_text
 from django_recsim.reports import linked_articles
-from django_recsim.sources import ArticleSource, configured, hooks
+from django_recsim.sources import ArticleSource, attributes, configured, hooks
 from django_recsim.sources.refs import Ref
 
 # Of each field, this much is parsed. It leaves room for an image that is pasted into the HTML.
@@ -36,6 +37,8 @@ class Draft(NamedTuple):
     excluded: set[int]
     #: The article, if it has been saved before.
     article: Model | None = None
+    #: The ids of its attributes, which rules may name.
+    attributes: frozenset[int] = frozenset()
 
     @classmethod
     def from_text(cls, text: str) -> Self:
@@ -66,10 +69,11 @@ class Draft(NamedTuple):
             excluded.add(Ref.from_article(article).id)
         is_saved = article.pk is not None and not article._state.adding
         document = _document(parts, metadata.language)
-        return cls(document, metadata, excluded, article if is_saved else None)
+        own = attributes.ids(_ask(partial(attributes.of_article, source), readable) or ())
+        return cls(document, metadata, excluded, article if is_saved else None, own)
 
 
-def _ask(hook: Callable[[Any], object], article: Model) -> object:
+def _ask[T](hook: Callable[[Any], T], article: Model) -> T | None:
     """Return what a hook says of the draft, or None if it needs a field that is still empty."""
     with suppress(*_UNFINISHED):
         return hook(article)

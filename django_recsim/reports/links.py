@@ -43,21 +43,23 @@ def for_draft(draft: Draft, limit: int = DEFAULT_LIMIT) -> list[Recommendation]:
     language, site, section = draft.metadata
     query = make_query(draft.article, strategy="similar", limit=limit, language=language, site=site)
     options = {field.name: getattr(query, field.name) for field in fields(query) if field.init}
-    return recommend(_LinkQuery(**options, draft_section=section), _SameStory(draft))
+    options["promotes"] = False
+    names = rules.names(query.article_id, section, draft.attributes)
+    return recommend(_LinkQuery(**options, draft_names=names), _SameStory(draft))
 
 
 @dataclass(frozen=True)
 class _LinkQuery(Query):
     """A query for links. What editors forbid holds, but the rules that shape a box don't."""
 
-    draft_section: str = ""
+    draft_names: rules.Names = ()
 
     @property
     def page_names(self) -> rules.Names:
-        return rules.names(self.article_id, self.draft_section)
+        return self.draft_names
 
     @property
-    def pins(self) -> list[int]:
+    def quotas(self) -> list[rules.Quota]:
         return []
 
     @property

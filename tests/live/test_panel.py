@@ -148,7 +148,7 @@ def test_in_wagtail_an_editor_links_and_pins_without_making_a_revision(chromium,
 FIRST_CALL = """
 import django, sys
 django.setup()
-from django_recsim.reports.links import suggest_links
+from django_recsim.shortcuts import suggest_links
 assert suggest_links(sys.argv[1])
 assert not {"nltk", "sklearn", "scipy.stats"} & sys.modules.keys()
 """

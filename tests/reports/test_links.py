@@ -8,7 +8,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import translation
 
 from django_recsim.engine.text import languages, snowball
-from django_recsim.reports.links import suggest_links
+from django_recsim.shortcuts import suggest_links
 from django_recsim.tasks import update
 from tests.host.models import Note, Story, Tag, Video
 from tests.host.recsim import ALL_SOURCES, StorySource
@@ -109,7 +109,19 @@ def test_visibility_and_what_editors_forbid_hold(stories):
 def test_the_rules_that_shape_a_box_do_not_apply(stories):
     rule("pin", Story.objects.get(title="Story1"))
     rule("no_box", stories[0])
-    assert linked(stories[0]) == set(stories[1:])
+    rule("boost", stories[1])
+    rule("at_most", section="News", count=1)
+    Story.objects.update(section="News")
+    build()
+    found = suggest_links(stories[0])
+    assert {entry.article for entry in found} == set(stories[1:])
+    assert {entry.reason for entry in found} == {"On a similar subject"}
+
+
+def test_a_rule_that_names_an_attribute_of_the_draft_holds(stories, monkeypatch):
+    monkeypatch.setattr(StorySource, "get_attributes", lambda _, a: a.attributes, raising=False)
+    rule("apart", stories[0], other_attribute="desk:courts")
+    assert linked(Story(body=DRAFT, attributes={"desk": "courts"})) == set(stories[1:])
 
 
 def test_a_draft_keeps_to_its_language_and_site():
