@@ -6,10 +6,14 @@ from benchmarks import scratch, simulation
 from benchmarks.logs import Log
 
 BATCH = 5_000
+ARCHIVE_SECONDS = 5 * 365 * simulation.DAY
 
 
-def fill(reads):
-    """Fill the site, and return the key of the most read of the last day's articles."""
+def fill(reads, older_articles=0):
+    """Fill the site, and return the key of the most read of the last day's articles.
+
+    The older articles are from the five years before the month, and nobody reads them.
+    """
     from django.db import connection, transaction
 
     from django_recsim import schedule
@@ -19,7 +23,8 @@ def fill(reads):
 
     log = Log.simulated(reads)
     reader, article, at = (log.rows - [1, 1, 0]).T
-    scratch.replace_stories(simulation.stories(log.published))
+    older = log.published[0] - np.linspace(1, ARCHIVE_SECONDS, older_articles)
+    scratch.replace_stories(simulation.stories(np.append(log.published, older)))
     schedule.refresh_catalogue(lambda message: None)
 
     readers = ints(map(key_id, range(1, reads // 10 + 1)))
