@@ -10,12 +10,13 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from django.core.signing import BadSignature
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponseBase
 from selectolax.lexbor import LexborHTMLParser
 
 from django_recsim import clock, conf
 from django_recsim.error_log import mistakes_reported
 from django_recsim.recommend.boxes import BoxToken
+from django_recsim.serving import responses
 from django_recsim.serving.links import linked_articles
 from django_recsim.serving.swaps import PageOfBoxes
 from django_recsim.storage import timeouts
@@ -51,11 +52,7 @@ def shown_so_far(page: object) -> set[int]:
 
 def may_have_repeats(response: HttpResponseBase) -> bool:
     """Return whether `remove_repeats` could have anything to do. This makes no query."""
-    if not isinstance(response, HttpResponse) or response.has_header("Content-Encoding"):
-        return False
-    if "html" not in response.get("Content-Type", ""):
-        return False
-    content = response.content
+    content = responses.get_html(response)
     boxes = list(_BOX.finditer(content))
     if len(boxes) != 1:
         return bool(boxes)
@@ -68,7 +65,7 @@ def may_have_repeats(response: HttpResponseBase) -> bool:
 def remove_repeats(request: HttpRequest, response: Any) -> None:
     """Replace each of the response's boxes that repeats something. A failure changes nothing."""
     with mistakes_reported("A page's boxes could not be compared"):
-        content = response.content
+        content = responses.get_html(response)
         key = request.get_host(), hash(content), clock.now() // conf.TICK_SECONDS
         is_rendered_now = "_recsim_shown" in vars(request)
         if is_rendered_now or (edits := _cached.get(key)) is None:
@@ -80,9 +77,7 @@ def remove_repeats(request: HttpRequest, response: Any) -> None:
         for start, end, new in reversed(edits):
             content = content[:start] + new + content[end:]
         if edits:
-            response.content = content
-            if response.has_header("Content-Length"):
-                response["Content-Length"] = len(content)
+            responses.set_html(response, content)
 
 
 def _edits(request: HttpRequest, content: bytes, charset: str) -> Iterator[_Edit]:

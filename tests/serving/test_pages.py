@@ -1,5 +1,6 @@
 """A page's boxes repeat neither each other nor the stories that the page shows."""
 
+import gzip
 import re
 
 import pytest
@@ -116,6 +117,15 @@ def test_a_cached_page_has_no_repeats_and_is_put_right_only_once(django_assert_n
     with django_assert_num_queries(0):
         second = open_page(TEASERS + FOUR_BOXES, client, "/cached/page/")
     assert (distinct(boxes_of(first)), second.content) == (20, first.content)
+
+
+def test_a_compressed_page_has_no_repeats(settings):
+    ours, *others = settings.MIDDLEWARE
+    settings.MIDDLEWARE = [ours, "django.middleware.gzip.GZipMiddleware", *others]
+    query, headers = {"template": FOUR_BOXES}, {"accept-encoding": "gzip"}
+    response = browser().get("/page/", query_params=query, headers=headers)
+    assert int(response["Content-Length"]) == len(response.content)
+    assert len(set(headlines(gzip.decompress(response.content).decode()))) == 20
 
 
 @pytest.mark.django_db(transaction=True)
