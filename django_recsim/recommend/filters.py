@@ -1,6 +1,5 @@
 """The built-in filters. They need only the catalogue, so they run before articles are loaded."""
 
-from django_recsim import clock
 from django_recsim.extensions import Candidate, Filter
 from django_recsim.recommend.query import Query
 from django_recsim.recommend.rules import names_of
@@ -37,12 +36,7 @@ class ExpiryFilter(Filter):
     """Removes what has expired, or is past the shelf life that editors have set."""
 
     def filter_candidates(self, candidates: list[Candidate], query: Query) -> list[Candidate]:
-        now = clock.now()
-        return [
-            each
-            for each in candidates
-            if not query.rules.has_expired(names_of(each), each.published, each.expires, now)
-        ]
+        return [each for each in candidates if not query.has_expired(each)]
 
 
 class RuleFilter(Filter):

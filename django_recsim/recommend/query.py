@@ -11,6 +11,7 @@ from django_recsim.engine.exploration import Exploration
 from django_recsim.engine.feedback import placement_id
 from django_recsim.engine.ranking import History, PastRead, Snapshot
 from django_recsim.engine.scope import AttributeLimits, Scope, Selection
+from django_recsim.extensions import Candidate
 from django_recsim.extensions.recommending import get_strategy
 from django_recsim.models import Depth
 from django_recsim.recommend import loading, rules, selection
@@ -186,6 +187,11 @@ class Query:
         """Return the query with these articles excluded too."""
         more = sorted(set(articles).difference(self.exclude, [0, self.article_id]))
         return replace(self, exclude=(*self.exclude, *more)) if more else self
+
+    def has_expired(self, candidate: Candidate) -> bool:
+        """Return whether a candidate is past its own expiry, or its shelf life."""
+        names = rules.names_of(candidate)
+        return self.rules.has_expired(names, candidate.published, candidate.expires, clock.now())
 
     def has_seen(self, article: int) -> bool:
         """Return whether an earlier page of the feed had the article."""

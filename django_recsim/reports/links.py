@@ -7,6 +7,7 @@ import numpy as np
 from django.db.models import Model
 from django.utils.translation import gettext_lazy as _
 
+from django_recsim import clock
 from django_recsim.engine.text.relatedness import RELATED
 from django_recsim.engine.text.words import TermCounter, count_terms
 from django_recsim.extensions import Candidate, Strategy
@@ -65,6 +66,10 @@ class _LinkQuery(Query):
     @property
     def is_forbidden(self) -> bool:
         return False
+
+    def has_expired(self, candidate: Candidate) -> bool:
+        """Ignore shelf lives, since a link to the background is meant to go to an old story."""
+        return 0 < candidate.expires <= clock.now()
 
 
 class _SameStory(Strategy):

@@ -12,7 +12,7 @@ from django_recsim.shortcuts import suggest_links
 from django_recsim.tasks import update
 from tests.host.models import Note, Story, Tag, Video
 from tests.host.recsim import ALL_SOURCES, StorySource
-from tests.newsroom import build, prose, publish, publish_many, rule
+from tests.newsroom import ago, build, prose, publish, publish_many, rule
 
 pytestmark = pytest.mark.django_db
 
@@ -210,3 +210,10 @@ def test_the_quickly_loaded_stemmers_are_nltks_own():
 def test_nltk_is_imported_as_usual_if_its_layout_changes(monkeypatch):
     monkeypatch.setattr(snowball, "_private_copy", lambda name: __import__("no_such_module"))
     assert snowball.stemmer("english")("running") == "run"
+
+
+@pytest.mark.usefixtures("newsroom_source")
+def test_a_story_past_its_shelf_life_is_still_suggested_but_not_one_that_has_expired(stories):
+    rule("shelf_life", days=1)
+    Story.objects.filter(pk=stories[0].pk).update(expires_at=ago(hours=1))
+    assert linked(DRAFT) == set(stories[1:])
