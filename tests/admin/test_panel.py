@@ -10,6 +10,7 @@ from django.test import Client
 
 from django_recsim import clock
 from django_recsim.models import BoxView, Depth, Read, Rule
+from django_recsim.reports import panel
 from tests.host.admin import StoryAdmin
 from tests.host.models import Story, Tag
 from tests.host.recsim import StorySource
@@ -218,7 +219,7 @@ def test_a_request_that_makes_no_sense_is_refused(listed, editor):
 
 
 @pytest.mark.parametrize(
-    ("owner", "name"), [(StorySource, "get_section"), (BoxView.objects, "filter")]
+    ("owner", "name"), [(StorySource, "get_section"), (panel, "placements_under_articles")]
 )
 def test_a_failure_stays_inside_the_panel(listed, editor, monkeypatch, logged_faults, owner, name):
     def fail(*arguments, **options):

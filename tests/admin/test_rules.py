@@ -324,3 +324,53 @@ def test_the_link_joins_the_hosts_own_edit_page(stories, editor, monkeypatch, se
     monkeypatch.setattr(StoryAdmin, "change_form_template", "own.html")
     text = page_text(editor.get(f"/admin/host/story/{stories[0].pk}/change/"))
     assert ("Ours too" in text, "Recommendations History" in text) == (True, True)
+
+
+@pytest.mark.usefixtures("newsroom_source")
+@pytest.mark.parametrize(
+    ("fields", "sentence"),
+    [
+        (
+            {"kind": "at_most", "attribute": " premium: True", "count": 2},
+            "At most 2 from articles with premium:true in a box In force",
+        ),
+        (
+            {"kind": "at_least", "section": "News", "count": 1, "placement": "side"},
+            "At least 1 from the section News in “side” Unconfirmed",
+        ),
+        (
+            {"kind": "shelf_life", "section": "News", "days": 2},
+            "Recommend the section News for 2 days In force",
+        ),
+        (
+            {"kind": "shelf_life", "attribute": "premium:true"},
+            "Recommend articles with premium:true at any age In force",
+        ),
+        ({"kind": "shelf_life", "days": 1}, "Recommend other articles for one day In force"),
+        (
+            {"kind": "ban", "attribute": "premium:ture"},
+            "No effect now: no article has the attribute premium:ture",
+        ),
+    ],
+)
+def test_an_editor_sets_quotas_and_shelf_lives(editor, fields, sentence):
+    publish("Inside the deal", section="News", attributes={"premium": True})
+    build()
+    assert editor.post(f"{RULES}add/", fields).status_code == 302
+    assert sentence in page_text(editor.get(RULES))
+
+
+@pytest.mark.usefixtures("newsroom_source")
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"kind": "at_most", "attribute": "premium:true"}, "Say how many"),
+        ({"kind": "at_most", "attribute": "premium", "count": 1}, "a name and a value"),
+        ({"kind": "at_least", "count": 1}, "Choose a section or an attribute"),
+        ({"kind": "shelf_life"}, "needs a number of days"),
+        ({"kind": "ban", "attribute": "premium:true", "days": 2}, "has no use for this"),
+    ],
+)
+def test_an_incomplete_quota_or_shelf_life_is_refused(editor, fields, cause):
+    assert cause in page_text(editor.post(f"{RULES}add/", fields))
+    assert not Rule.objects.exists()

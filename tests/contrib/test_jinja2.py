@@ -74,8 +74,9 @@ def test_every_tag_is_a_function():
 
 
 def test_the_page_has_a_box_and_a_list(story):
+    publish("Bridge shut", days_ago=4)
     page = browser().get(story.get_absolute_url()).text
-    assert headlines(page) == [ESCAPED, "Budget passes"]
+    assert (headlines(page), page.count("data-recsim-box")) == (["Bridge shut"], 2)
     assert re.findall(r'class="latest"[^>]*>([^<]*)', page) == [ESCAPED, "Budget passes"]
 
 

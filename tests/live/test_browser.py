@@ -1,4 +1,4 @@
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 import pytest
 
@@ -104,3 +104,19 @@ def test_a_campaigns_link_counts_once_and_its_token_leaves_the_address_bar(
     page.mouse.wheel(0, 100)
     wait_for(lambda: Read.objects.count() > before)
     assert (Read.objects.count() - before, forget(ann)) == (1, 2)
+
+
+def test_personal_boxes_avoid_each_other_and_the_pages_own_links(chromium, live_server, visit):
+    page = chromium()
+    page.context.add_cookies([{"name": "consent", "value": "history", "url": live_server.url}])
+    visit(page, "Story5")
+    template = (
+        '{% for s in stories|slice:":3" %}<h2><a href="{{ s.get_absolute_url }}">{{ s }}</a></h2>'
+        "{% endfor %}{% read_next %}{% read_next %}"
+    )
+    with page.expect_response("**/recsim/view/"):
+        html = page.goto(f"{live_server.url}/page/?{urlencode({'template': template})}").text()
+    page.wait_for_load_state("networkidle")
+    shown = page.locator("h2 a, .recsim-link").all_inner_texts()
+    assert ">Story5<" in html
+    assert (len(set(shown)), len(shown), "Story5" in shown) == (13, 13, False)

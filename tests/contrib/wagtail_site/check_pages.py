@@ -151,3 +151,12 @@ def test_neither_a_box_nor_an_update_costs_a_query_for_each_page(home, monkeypat
     story.save()
     assert add(range(4, 16)) == few
     assert len(links(visit("/story/"))) == 16
+
+
+def test_exclude_takes_plain_pages_and_passes_over_those_that_are_no_articles(home):
+    news = index(home, "News")
+    otter = publish(news, "Otter seen")
+    publish(news, "Bridge shut")
+    build()
+    assert titles(exclude=Page.objects.exclude(title="Bridge shut")) == ["Bridge shut"]
+    assert titles(exclude=news, among=[news, Page.objects.get(pk=otter.pk)]) == ["Otter seen"]

@@ -68,6 +68,18 @@ class ArticlePage(Page):
     search_fields = [*Page.search_fields, index.SearchField("standfirst")]
 
 
+class Snippet(models.Model):
+    title = models.CharField(max_length=100)
+
+
+class TopicPage(Page):
+    """An article as Wagtail's news template has it."""
+
+    topic = models.ForeignKey(Snippet, models.PROTECT, related_name="+")
+    author = models.ForeignKey(Snippet, models.PROTECT, related_name="+")
+    publication_date = models.DateTimeField(null=True, blank=True)
+
+
 class ReviewPage(ArticlePage):
     verdict = RichTextField(blank=True)
 
