@@ -6,6 +6,7 @@ from example_site.news import views
 
 urlpatterns = [
     path("", views.front, name="front"),
+    path("feed/", views.feed, name="feed"),
     path("story/<int:pk>/<str:slug>/", views.story, name="story"),
     path("section/<int:pk>/", views.section, name="section"),
     path("section/<int:pk>/mute/", views.mute, name="mute"),

@@ -14,6 +14,12 @@ from example_site.news.models import Section, Story, Tag
 
 SECTIONS = ("news", "business", "sport", "culture", "science", "living")
 MAX_TEXT_LENGTH = 20_000_000
+# The fiction gives each time in days before now, so that the newspaper is always today's.
+RELATIVE_TIMES = {
+    "days_ago": "published_at",
+    "latest_news_days_ago": "latest_news_at",
+    "expiry_days_ago": "expires_at",  # Below 0 for a time that is still to come.
+}
 
 type Fields = dict[str, Any]
 
@@ -23,9 +29,13 @@ def fiction() -> Iterator[Fields]:
         path = Path(__file__).parent / "stories" / f"{name}.toml"
         section = tomllib.loads(path.read_text(encoding="utf-8"))
         for story in section["story"]:
-            published = timezone.now() - timedelta(days=story.pop("days_ago"))
+            times = {
+                field: timezone.now() - timedelta(days=story.pop(key))
+                for key, field in RELATIVE_TIMES.items()
+                if key in story
+            }
             extra = {"section": section["section"], "sensitive": "Health" in story["tags"]}
-            yield {**story, **extra, "published_at": published}
+            yield {**story, **extra, **times}
 
 
 def from_csv(path: Path) -> Iterator[Fields]:

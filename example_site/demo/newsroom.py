@@ -6,6 +6,7 @@ The boxes are real. A simulated reader clicks an entry more often if it is relat
 import random
 from datetime import timedelta
 from functools import cache
+from typing import Any
 
 from django.utils import timezone
 
@@ -19,12 +20,16 @@ from django_recsim.shortcuts import recommend
 from django_recsim.sources.refs import Ref
 from django_recsim.tracking.assignments import Arm
 from example_site.demo.simulation import related_stories
-from example_site.news.models import Story
+from example_site.news import front_page
+from example_site.news.models import Format, Story
 
 PLACEMENT = "under-story"
 EXPERIMENT_DAYS = 7
 CLICK_IF_RELATED, CLICK_IF_NOT, FINISH = 0.05, 0.012, 0.55
-FRONT_PAGE_BOXES = [("most-read", Arm(0, 0, "trending")), ("for-you", Arm(0, 0, "blend"))]
+# The share of reads that came by the front page, and of its readers who go on to each next box.
+BY_FRONT_PAGE, SCROLL_ON = 0.3, 0.85
+MAX_PREMIUM_IN_A_BOX = 2
+WEATHER_DAYS = 2
 
 
 def simulate_boxes() -> None:
@@ -36,26 +41,28 @@ def simulate_boxes() -> None:
     )
     started = timezone.now() - timedelta(days=EXPERIMENT_DAYS)
 
+    front = front_page_boxes()
+
     @cache
-    def box(story: Story | None, strategy: str) -> list[Story]:
-        return [
-            entry.article for entry in recommend(story, strategy=strategy, limit=5 if story else 8)
-        ]
+    def box(story: Story, strategy: str) -> list[Story]:
+        return [entry.article for entry in recommend(story, strategy=strategy)]
 
     views: list[BoxView] = []
     for reader, article, at in Read.objects.values_list("reader", "article", "at"):
         story, arm = stories[article], Arm(0, 0, "blend")
-        seen = [(None, *each) for each in FRONT_PAGE_BOXES] if rng.random() < 0.3 else []
+        seen: list[tuple[Story | None, str, Arm, list[Story]]] = []
+        if rng.random() < BY_FRONT_PAGE:
+            for placement, strategy, entries in front:
+                seen.append((None, placement, Arm(0, 0, strategy), entries))
+                if rng.random() > SCROLL_ON:
+                    break
         if at > clock.seconds(started):
             bucket = experiments.bucket(experiment.pk, reader)
             is_second = experiments.is_second(bucket, experiment.share)
             strategy = experiment.second if is_second else experiment.first
             arm = Arm(experiment.pk, bucket, strategy)
-        for under, placement, (in_experiment, bucket, strategy) in [
-            *seen,
-            (story, PLACEMENT, arm),
-        ]:
-            entries = box(under, strategy)
+        seen.append((story, PLACEMENT, arm, box(story, arm.strategy)))
+        for under, placement, (in_experiment, bucket, strategy), entries in seen:
             odds = [
                 CLICK_IF_RELATED if each in related[story] else CLICK_IF_NOT for each in entries
             ]
@@ -84,8 +91,36 @@ def simulate_boxes() -> None:
     Lease("rollups", lambda message: None).run(rollups.build)
 
 
+def front_page_boxes() -> list[tuple[str, str, list[Story]]]:
+    """Return the placement, strategy and stories of each box in `news/front.html`, in order."""
+    if not (top := front_page.top_stories()):
+        return []
+    practical = {"format": front_page.PRACTICAL_FORMATS}
+    boxes: list[tuple[str, str, dict[str, Any]]] = [
+        ("background", "blend", {"among": front_page.background(top[0]), "limit": 4}),
+        ("latest", "latest", {"limit": 7}),
+        ("for-you", "blend", {"without": practical, "limit": 6}),
+        ("most-read", "trending", {}),
+        ("subscribers", "blend", {"where": "premium:true", "limit": 4}),
+        ("local", "blend", {"where": {"district": front_page.HOME_DISTRICT}, "limit": 4}),
+        ("culture-and-science", "blend", {"section": front_page.FEATURE_SECTIONS, "limit": 4}),
+        ("good-to-know", "blend", {"where": practical, "limit": 4}),
+    ]
+    shown, filled = list(top), []
+    for placement, strategy, options in boxes:
+        exclude = shown if strategy == "blend" else []  # The other two never give way.
+        if items := recommend(None, strategy=strategy, exclude=exclude, **options):
+            entries = [item.article for item in items]
+            filled.append((placement, strategy, entries))
+            shown += entries
+    return filled
+
+
 def add_rules() -> None:
-    ids = [Ref.from_article(story).id for story in Story.objects.live()[2:7]]
+    """Add some rules about single stories, a quota and a shelf life."""
+    # Older stories, since a boost would lift a newer one into "Latest", out of its order.
+    reports = list(Story.objects.live().filter(format=Format.REPORT)[:50])
+    ids = [Ref.from_article(story).id for story in reports[-5:]]
     if len(ids) < 5:
         return
     example = {"note": "An example"}
@@ -95,3 +130,12 @@ def add_rules() -> None:
     )
     Rule.objects.create(kind=RuleKind.BOOST, article_id=ids[2], **example)
     Rule.objects.create(kind=RuleKind.APART, article_id=ids[3], other_article_id=ids[4], **example)
+    # Articles from a file have neither attribute.
+    if Story.objects.filter(premium=True).exists():
+        Rule.objects.create(
+            kind=RuleKind.AT_MOST, attribute="premium:true", count=MAX_PREMIUM_IN_A_BOX, **example
+        )
+    if Story.objects.filter(format=Format.WEATHER).exists():
+        Rule.objects.create(
+            kind=RuleKind.SHELF_LIFE, attribute="format:weather", days=WEATHER_DAYS, **example
+        )

@@ -11,8 +11,8 @@ admin.site.unregister(User)
 
 @admin.register(Story)
 class StoryAdmin(ArticleActions, admin.ModelAdmin):  # type: ignore[type-arg]
-    list_display = ("title", "section", "published_at", "draft")
-    list_filter = ("section", "draft")
+    list_display = ("title", "section", "published_at", "front_page_position", "premium", "draft")
+    list_filter = ("section", "format", "district", "premium", "draft")
     search_fields = ("title",)
     filter_horizontal = ("tags",)
 

@@ -19,6 +19,20 @@ class Tag(models.Model):
         return self.name
 
 
+class District(models.TextChoices):
+    HARBOURSIDE = "harbourside", "Harbourside"
+    WEND_VALLEY = "wend-valley", "Wend Valley"
+    MOORS = "moors", "The Moors"
+
+
+class Format(models.TextChoices):
+    REPORT = "report", "Report"
+    LIVE = "live", "Live"
+    WEATHER = "weather", "Weather"
+    NOTICE = "notice", "Notice"
+    GUIDE = "guide", "Guide"
+
+
 class StoryQuerySet(models.QuerySet["Story"]):
     def live(self) -> StoryQuerySet:
         return self.filter(draft=False, published_at__lte=timezone.now()).select_related("section")
@@ -30,11 +44,23 @@ class Story(models.Model):
     body = models.TextField()
     section = models.ForeignKey(Section, models.PROTECT)
     tags = models.ManyToManyField(Tag, blank=True)
+    format = models.CharField(max_length=20, choices=Format, default=Format.REPORT)
+    district = models.CharField(max_length=20, choices=District, blank=True)
+    premium = models.BooleanField(default=False, help_text="Only subscribers may read it.")
+    front_page_position = models.PositiveSmallIntegerField(
+        null=True, blank=True, help_text="1 is the lead. The newest stories fill any free places."
+    )
     fiction = models.BooleanField(default=True)
     source_url = models.URLField("original", max_length=1000, blank=True)
     sensitive = models.BooleanField(default=False, help_text="Keep it out of target lists.")
     draft = models.BooleanField(default=False)
     published_at = models.DateTimeField(default=timezone.now, db_index=True)
+    latest_news_at = models.DateTimeField(
+        null=True, blank=True, help_text="When a live blog last had news. A correction is no news."
+    )
+    expires_at = models.DateTimeField(
+        null=True, blank=True, help_text="After this it keeps its page, but is not recommended."
+    )
     modified_at = models.DateTimeField(auto_now=True, db_index=True)
 
     objects = StoryQuerySet.as_manager()

@@ -1,3 +1,5 @@
+from datetime import datetime
+
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.http import HttpRequest
@@ -27,6 +29,15 @@ class StorySource(ArticleSource):
 
     def get_section(self, article: Story) -> str:
         return article.section.name
+
+    def get_attributes(self, article: Story) -> dict[str, object]:
+        return {"premium": article.premium, "district": article.district, "format": article.format}
+
+    def get_updated(self, article: Story) -> datetime | None:
+        return article.latest_news_at
+
+    def get_expiry(self, article: Story) -> datetime | None:
+        return article.expires_at
 
     def is_sensitive(self, article: Story) -> bool:
         return article.sensitive

@@ -9,8 +9,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from django_recsim.shortcuts import is_profiled, set_profiled
-from example_site.news import paywall
-from example_site.news.models import Profile, Section, Story, Tag
+from example_site.news import front_page, paywall
+from example_site.news.models import District, Profile, Section, Story, Tag
 from example_site.news.recsim import CONSENT_CHOICES, CONSENT_COOKIE, ConsentSwitch
 
 YEAR = 365 * 24 * 3600
@@ -21,7 +21,29 @@ def masthead(request: HttpRequest) -> dict[str, Any]:
 
 
 def front(request: HttpRequest) -> HttpResponse:
-    return _listing(request, Story.objects.live()[:13])
+    """Show the editors' own stories, and boxes around them. The template chooses the boxes."""
+    top = front_page.top_stories()
+    chosen = request.GET.get("district", "")
+    context = {
+        "top": top,
+        "background": front_page.background(top[0]) if top else [],
+        "districts": front_page.districts(),
+        "district": District(chosen) if chosen in District.values else front_page.HOME_DISTRICT,
+        "feature_sections": front_page.FEATURE_SECTIONS,
+        "practical_formats": front_page.PRACTICAL_FORMATS,
+    }
+    return render(request, "news/front.html", context)
+
+
+@never_cache
+def feed(request: HttpRequest) -> HttpResponse:
+    """Show the page that `feed.js` fills from the API.
+
+    After Back, the script puts the old list in place only if `owner` is what it was. So the
+    browser must ask for this page again, and may keep no copy.
+    """
+    owner = f"{request.user.pk} {ConsentSwitch().get_consent(request)}"
+    return render(request, "news/feed.html", {"title": "Your feed", "owner": owner})
 
 
 def section(request: HttpRequest, pk: int) -> HttpResponse:
