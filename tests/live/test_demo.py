@@ -1,6 +1,7 @@
 """The example site, started and used as the README says."""
 
-from contextlib import contextmanager
+import sqlite3
+from contextlib import closing, contextmanager
 from urllib.request import urlopen
 
 import pytest
@@ -10,36 +11,74 @@ from tests.newsroom import headlines, rows_of
 
 
 @contextmanager
-def demo(tmp_path, capfd, *options):
-    port, printed = free_port(), []
+def demo_in(folder, *options):
+    """Run the demo with its database in a folder, and yield its URL."""
+    port, printed = free_port(), folder / "printed.txt"
     variables = {
         "DJANGO_SETTINGS_MODULE": "example_site.settings",
-        "DEMO_DATABASE": str(tmp_path / "demo.sqlite3"),
+        "DEMO_DATABASE": str(folder / "demo.sqlite3"),
     }
-    with python_running("manage.py", "demo", "--port", port, *options, **variables):
-        wait_for(
-            lambda: printed.append(capfd.readouterr().out) or "marketer" in "".join(printed), 180
-        )
+    command = ["manage.py", "demo", "--port", port, *options]
+    with printed.open("w") as out, python_running(*command, pipes={"stdout": out}, **variables):
+        wait_for(lambda: "marketer" in printed.read_text(), 180)
         yield f"http://127.0.0.1:{port}"
 
 
-def test_the_demo_serves_real_articles_from_a_file(tmp_path, capfd):
+def demo(tmp_path, capfd):
+    """Run the demo for one test, whose `capfd` takes the server's log."""
+    return demo_in(tmp_path)
+
+
+class Paper:
+    """A running demo that the tests of one module share."""
+
+    def __init__(self, url, folder):
+        self.url, self.database = url, folder / "demo.sqlite3"
+
+    def values(self, sql, *params):
+        """Return the first column of a query on the demo's database."""
+        with closing(sqlite3.connect(self.database)) as connection:
+            return [row[0] for row in connection.execute(sql, params)]
+
+    def box_views(self, placement, *, clicked=False):
+        """Return how many views of a placement are recorded, or how many of them had a click."""
+        sql = "SELECT clicked FROM django_recsim_boxview WHERE placement = ?"
+        return sum(bool(each) or not clicked for each in self.values(sql, placement))
+
+    def sign_in(self, page, name="reader"):
+        page.goto(f"{self.url}/sign-in/?next=/privacy/")
+        page.get_by_label("Username").fill(name)
+        page.get_by_label("Password").fill("saltmere")
+        page.get_by_role("button", name="Sign in").click()
+        page.get_by_role("button", name="Sign out").wait_for()
+
+
+def story_ids(links):
+    """Return the key of the story that each of a locator's links leads to."""
+    paths = links.evaluate_all("links => links.map(link => link.pathname)")
+    return [int(path.split("/")[2]) for path in paths]
+
+
+def test_the_demo_serves_real_articles_from_a_file(tmp_path):
     rows = [f"Headline {n},2026-01-0{n},Words about {n}" for n in range(1, 8)]
     (path := tmp_path / "articles.csv").write_text("\n".join(["Title,date,text", *rows]))
-    with demo(tmp_path, capfd, "--articles", path) as site:
+    with demo_in(tmp_path, "--articles", path) as site:
         page = urlopen(f"{site}/story/1/headline-1/").read().decode()
+        front = urlopen(site).read().decode()
     assert (len(headlines(page)), "Fiction<" in page) == (5, False)
+    assert front.split("<h2>")[1].startswith('<a href="/story/7/headline-7/">')
+    assert ("Local:" in front, "Only for subscribers" in front) == (False, False)
 
 
-def test_a_reader_a_marketer_and_an_editor_can_use_the_demo(tmp_path, capfd, chromium):
-    with demo(tmp_path, capfd) as site:
+def test_a_reader_a_marketer_and_an_editor_can_use_the_demo(tmp_path, chromium):
+    with demo_in(tmp_path) as site:
         page = chromium()
         page.goto(f"{site}/privacy/")
         page.get_by_label("Remember what I read").check()
         page.get_by_role("button", name="Save").click()
         page.goto(site)
         with page.expect_response("**/recsim/view/"):
-            page.locator(".teasers h2 a").first.click()
+            page.locator(".lead article h2 a").first.click()
         page.wait_for_load_state("networkidle")
         assert page.locator(".recsim-link").count() == 5
         page.goto(f"{site}/privacy/")
@@ -90,7 +129,7 @@ def test_a_reader_a_marketer_and_an_editor_can_use_the_demo(tmp_path, capfd, chr
 
 
 @pytest.mark.long
-def test_the_demos_consent_belongs_to_the_person_who_gave_it(tmp_path, capfd, chromium):
+def test_the_demos_consent_belongs_to_the_person_who_gave_it(tmp_path, chromium):
     def sign_in(page):
         page.goto(f"{site}/sign-in/")
         page.get_by_label("Username").fill("reader")
@@ -107,7 +146,7 @@ def test_the_demos_consent_belongs_to_the_person_who_gave_it(tmp_path, capfd, ch
         page.goto(f"{site}/privacy/")
         return page.locator("[name=consent]:checked").input_value()
 
-    with demo(tmp_path, capfd) as site:
+    with demo_in(tmp_path) as site:
         page, elsewhere = chromium(), chromium()
         choose(page, "Remember what I read")
         sign_in(page)
