@@ -61,14 +61,16 @@ class RuleForm(forms.ModelForm):  # type: ignore[type-arg]
 
     class Meta:
         widgets = {"kind": forms.RadioSelect, "placement": PlacementInput}
+        labels = {"section": _("Section")}  # A quota has no article for it to follow with "or".
         help_texts = {
             "kind": _(
                 "A pin takes the top of a box. A boost moves an article up among a box’s "
-                "candidates, and what is buried is shown only if nothing else is left. Whatever "
-                "forbids beats a pin, and holds in campaigns too."
+                "candidates, and what is buried is shown only if nothing else is left. A shelf "
+                "life is the age at which articles stop being recommended. Whatever forbids beats "
+                "a pin, and a ban holds in campaigns too."
             ),
             "attribute": _("A name and a value, as in region:north."),
-            "placement": _("With these empty, the rule holds everywhere."),
+            "placement": _("With nothing under “Where”, the rule holds everywhere."),
             "days": _(
                 "An article is not recommended once it is older. Leave it empty for no limit. "
                 "A rule that names nothing holds for all the articles that no other one names."

@@ -78,6 +78,11 @@ class Item(Serializer):
     title = serializers.CharField()
     url = serializers.CharField(help_text="As the source gives it, so it may be a path.")
     date = serializers.CharField(allow_null=True, help_text="An ISO 8601 date, or date and time.")
+    updated = serializers.CharField(allow_null=True, help_text="A live blog's latest news.")
+    attributes = serializers.ListField(
+        child=serializers.CharField(),
+        help_text="Those that the site makes public, as `name:value`.",
+    )
     summary = serializers.CharField()
     image_url = serializers.CharField()
     score = serializers.FloatField(help_text="Comparable within one list only.")
@@ -212,6 +217,8 @@ def _serialize(entry: Recommendation) -> dict[str, Any]:
         "title": str(entry.title),
         "url": str(entry.url),
         "date": entry.date and entry.date.isoformat(),
+        "updated": entry.updated and entry.updated.isoformat(),
+        "attributes": entry.attributes,
         "summary": str(entry.summary),
         "image_url": str(entry.image_url),
         "score": entry.score,

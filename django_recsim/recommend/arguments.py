@@ -133,7 +133,8 @@ def _refs(articles: Articles, argument: str) -> Iterator[Ref]:
         elif isinstance(each, Model):
             yield from Ref.possible_for(each)
         elif not isinstance(each, str):
-            raise ValueError(f"{argument} takes articles, their names or recommendations: {each!r}")
+            kind = type(each).__name__
+            raise ValueError(f"{argument} takes articles, names or recommendations, not a {kind}.")
         elif each in named:
             yield named[each]
         elif not is_url(each):  # A URL may be that of a page that is no article.

@@ -77,6 +77,9 @@ class Query:
     apply_rules: bool = True
     #: Whether pins, boosts and quotas may move an article up.
     promotes: bool = True
+    #: Whether candidates are taken strictly in turn. The list then ends before the first that a
+    #: rule keeps from the others, so that a feed's next page can begin with it.
+    keeps_order: bool = False
     #: Whether the box will report that it was seen and clicked. Only such a box explores.
     is_reported: bool = False
 
@@ -176,6 +179,11 @@ class Query:
     def quotas(self) -> list[Quota]:
         quotas = self.rules.quotas(self.placement)
         return [each for each in quotas if each.subject not in self.common_names]
+
+    @property
+    def may_defer(self) -> bool:
+        """Return whether a rule can keep an article out only because of the other entries."""
+        return self.rules.keeps_any_apart or any(not each.is_minimum for each in self.quotas)
 
     @property
     def is_forbidden(self) -> bool:

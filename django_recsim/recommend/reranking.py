@@ -33,7 +33,9 @@ def rerank(
     same_story: list[Candidate] = []
     buried: list[Candidate] = []
     for candidate in _in_turn(candidates, slots):
-        if candidate.is_pinned:
+        if query.keeps_order and slots.has_no_room_for(candidate):
+            break
+        if candidate.is_pinned or query.keeps_order:
             slots.add(candidate)
         elif _is_buried(candidate, query):
             candidate.score = 0.0
@@ -97,14 +99,17 @@ class _Slots:
         return self.query.limit - len(self.filled)
 
     def add(self, candidate: Candidate) -> None:
-        if not self.free or self._is_kept_apart(candidate) or self._is_duplicate(candidate):
-            return
-        if any(self._is_met(quota) for quota in self._quotas_of(candidate) if not quota.is_minimum):
+        if not self.free or self.has_no_room_for(candidate) or self._is_duplicate(candidate):
             return
         recommendation = Recommendation.from_candidate(candidate)
         if recommendation.is_presentable():
             self.filled[candidate] = recommendation
             self._stories.append(_story(candidate))
+
+    def has_no_room_for(self, candidate: Candidate) -> bool:
+        """Return whether a rule forbids the candidate beside the entries so far."""
+        maximums = (each for each in self._quotas_of(candidate) if not each.is_minimum)
+        return self._is_kept_apart(candidate) or any(map(self._is_met, maximums))
 
     def has_kept(self, claimant: Candidate) -> bool:
         """Return whether the slots that are kept for this candidate's kind are taken."""

@@ -15,6 +15,7 @@ from django_recsim import clock, conf
 from django_recsim.error_log import mistakes_reported
 from django_recsim.extensions import Candidate
 from django_recsim.sources import ArticleSource, configured
+from django_recsim.sources.attributes import public_attributes
 
 
 class Day(NamedTuple):
@@ -55,6 +56,20 @@ class Recommendation(_Fields):
     @cached_property
     def date(self) -> date | None:
         return self._hooks.get_date(self.article)
+
+    @property
+    def updated(self) -> date | None:
+        """Return the time of a live blog's latest news."""
+        with mistakes_reported("get_updated() raised"):
+            return self._hooks.get_updated(self.article)
+        return None
+
+    @property
+    def attributes(self) -> list[str]:
+        """Return the attributes that the source makes public, each as "name:value"."""
+        with mistakes_reported("get_attributes() raised"):
+            return public_attributes(self._hooks, self.article)
+        return []
 
     @cached_property
     def day(self) -> Day | None:

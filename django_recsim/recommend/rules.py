@@ -52,6 +52,7 @@ class RuleSet:
             if starts <= now < ends:
                 self._add(rule)
         self.has_attributes = bool(self._attributes)
+        self.keeps_any_apart = bool(self._apart)
         boosted = self._subjects[RuleKind.BOOST]
         #: The boosted articles.
         self.boosted = frozenset(boosted - self._attributes)

@@ -62,7 +62,9 @@ def _state(rule: Rule, site: _SiteState) -> State:
         return State(_("Not started"))
     if obstacle := next(_obstacles(rule, site), None):
         return State(_("No effect now: %s.") % obstacle, True)
-    # Boxes that the host draws itself are never seen by us, so the pin may be working.
+    if (most := _lower_maximum(rule, site)) is not None:
+        return State(_("Partly overruled: another rule allows at most %d.") % most, True)
+    # A list that the host draws itself may go unreported, so the rule may be working.
     if rule.placement and rule.placement not in site.placements:
         text = _(
             "Unconfirmed: no box has been seen in “%(name)s” for %(days)d days. Check its spelling."
@@ -71,6 +73,16 @@ def _state(rule: Rule, site: _SiteState) -> State:
     if rule.renamed_from:
         return State(_("In force. The section was renamed from %s.") % rule.renamed_from)
     return State(_("In force"))
+
+
+def _lower_maximum(rule: Rule, site: _SiteState) -> int | None:
+    """Return the most that another quota allows, if the rule asks for more than that."""
+    if rule.kind != RuleKind.AT_LEAST or rule.count is None:
+        return None
+    subject = attributes.id_of(rule.attribute) if rule.attribute else rule.section
+    quotas = site.rule_set.quotas(rule.placement)
+    maximums = [each.entries for each in quotas if each.subject == subject and not each.is_minimum]
+    return min(maximums) if maximums and min(maximums) < rule.count else None
 
 
 def _obstacles(rule: Rule, site: _SiteState) -> Iterator[str]:

@@ -7,6 +7,7 @@ the archive by date, and the cursor holds the place that it has reached.
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -27,8 +28,9 @@ from django_recsim.serving.lists import Recommendations, for_visitor
 from django_recsim.sources.refs import Ref
 from django_recsim.tracking.visitors import Visitor
 
-# The ranked part ends after this many entries, so that a cursor fits in a URL of 4,094 characters.
-MAX_RANKED = 500
+# A cursor lists about this many entries, so that it fits in a URL of 4,094 characters. The ranked
+# part has to end there.
+MAX_REMEMBERED = 500
 # A page looks through at most so many of the archive's articles. The pipeline loads no more.
 MAX_SCANNED = MAX_ARTICLES
 # While a page is empty, it goes on for this many such stretches.
@@ -58,18 +60,26 @@ class _Cursor(NamedTuple):
     place: Place | None = None
 
     @classmethod
-    def unsign(cls, text: str, signer: signing.Signer) -> Self:
-        try:
-            seen, *place = signer.unsign(text).split(".")
-        except (signing.BadSignature, UnicodeError) as error:
-            message = "cursor is none that this feed gave out, for this reader and these options."
-            raise ValueError(message) from error
-        ids = np.frombuffer(signing.b64_decode(seen.encode()), "<u4").tolist()
-        return cls(frozenset(ids), (int(place[0]), int(place[1])) if place else None)
+    def unsign(cls, text: str, query: Query) -> Self:
+        """Read a cursor. One that was made for nobody is good for anyone.
 
-    def sign(self, signer: signing.Signer) -> str:
+        An anonymous reader may get their first cookie between two pages.
+        """
+        for reader in (query.reader_id, None):
+            with suppress(signing.BadSignature, UnicodeError):
+                seen, *place = _signer(query, reader).unsign(text).split(".")
+                ids = np.frombuffer(signing.b64_decode(seen.encode()), "<u4").tolist()
+                return cls(frozenset(ids), (int(place[0]), int(place[1])) if place else None)
+        raise ValueError("cursor is none that this feed gave out, for this reader and options.")
+
+    def sign(self, query: Query) -> str:
         seen = signing.b64_encode(np.array(sorted(self.seen), "<u4").tobytes()).decode()
-        return signer.sign(".".join(map(str, [seen, *(self.place or ())])))
+        return _signer(query, query.reader_id).sign(".".join(map(str, [seen, *(self.place or ())])))
+
+
+def _signer(query: Query, reader: int | None) -> signing.Signer:
+    options = {**options_of(query), "limit": None, "reader": reader}
+    return signing.Signer(salt=f"django_recsim.feed.1 {json.dumps(options)}")
 
 
 class _Archive:
@@ -96,19 +106,17 @@ class _NoCandidates(Strategy):
         return []
 
 
-def get_page(query: Query, visitor: Visitor | None, cursor: str | None) -> FeedPage:
+def get_page(asked: Query, visitor: Visitor | None, cursor: str | None) -> FeedPage:
     """Return the page after a cursor, or raise ValueError if the cursor is another feed's."""
-    if not query.limit:
+    if not asked.limit:
         raise ValueError("A feed's limit must be 1 or more.")
-    options = {**options_of(query), "limit": None, "reader": query.reader_id}
-    signer = signing.Signer(salt=f"django_recsim.feed.1 {json.dumps(options)}")
-    position = _Cursor() if cursor in (None, "") else _Cursor.unsign(str(cursor), signer)
-    query, arm = for_visitor(replace(query, seen=position.seen), visitor)
+    position = _Cursor() if cursor in (None, "") else _Cursor.unsign(str(cursor), asked)
+    query, arm = for_visitor(replace(asked, seen=position.seen), visitor)
     if position.place is None:
         items, after = _ranked_page(query)
     else:
         items, after = _archive_page(query, position.place)
-    return FeedPage(Recommendations(items, query, arm), after.sign(signer) if after else None)
+    return FeedPage(Recommendations(items, query, arm), after.sign(asked) if after else None)
 
 
 def _ranked_page(query: Query) -> tuple[list[Recommendation], _Cursor | None]:
@@ -117,9 +125,9 @@ def _ranked_page(query: Query) -> tuple[list[Recommendation], _Cursor | None]:
     has_archive = strategy.fill_with_latest and has_catalogue and query.among is None
     items = recommend_or_nothing(query, fillers=[iter(archive)] if has_archive else None)
     seen = query.seen.union(map(short_id, _ids(items)))
-    if len(items) < query.limit and len(archive.places or ()) < MAX_SCANNED:
+    if not _may_have_more(items, query) and len(archive.places or ()) < MAX_SCANNED:
         return items, None
-    is_ranking_over = archive.places is not None or len(seen) >= MAX_RANKED
+    is_ranking_over = archive.places is not None or len(seen) >= MAX_REMEMBERED
     if has_archive and (is_ranking_over or isinstance(strategy, Latest)):
         return items, _Cursor(seen, _START)
     return items, None if is_ranking_over else _Cursor(seen)
@@ -127,19 +135,27 @@ def _ranked_page(query: Query) -> tuple[list[Recommendation], _Cursor | None]:
 
 def _archive_page(query: Query, start: Place) -> tuple[list[Recommendation], _Cursor | None]:
     # An entry that was moved up would carry the cursor past those that it had overtaken.
-    query = replace(query, promotes=False, is_reported=False)
+    query = replace(query, promotes=False, keeps_order=True, is_reported=False)
     for _ in range(MAX_STRETCHES):
         archive = _Archive(query, start)
         items = recommend_or_nothing(query, _NoCandidates(), [iter(archive)])
         places = archive.places or {}
-        if len(items) == query.limit:
-            return items, _Cursor(query.seen, min(places[each] for each in _ids(items)))
-        if len(places) < MAX_SCANNED:
+        if _may_have_more(items, query):
+            start = min(places[each] for each in _ids(items))
+        elif len(places) == MAX_SCANNED:
+            start = min(places.values())
+        else:
             return items, None
-        start = min(places.values())
         if items:
             break
-    return items, _Cursor(query.seen, start)
+    # While there is room they are remembered too, in case an editor gives one an earlier date.
+    more = _ids(items) if len(query.seen) < MAX_REMEMBERED else []
+    return items, _Cursor(query.seen.union(map(short_id, more)), start)
+
+
+def _may_have_more(items: list[Recommendation], query: Query) -> bool:
+    """Return whether a page may have left candidates over: it is full, or a rule cut it short."""
+    return len(items) == query.limit or (bool(items) and query.may_defer)
 
 
 def _ids(items: list[Recommendation]) -> list[int]:

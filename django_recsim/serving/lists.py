@@ -116,7 +116,9 @@ def may_count(token: ListToken, visitor: Visitor) -> bool:
 
 def record(token: ListToken, visitor: Visitor, clicked: int) -> None:
     """Store the view of a list, and its click. One reader's reports of one token count once."""
-    view_id = digest(str(token.box.fingerprint()), str(token.issued), str(visitor.hash_id()))
+    # Both are digests under the day's salt, so the id can't be traced to a reader later.
+    who = visitor.hash_id() if visitor.account is None else visitor.contributor()
+    view_id = digest(str(token.box.fingerprint()), str(token.issued), str(who))
     box_views.record(visitor, view_id, token.box, clicked)
 
 

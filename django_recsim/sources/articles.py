@@ -24,6 +24,8 @@ class ArticleSource:
     date_field: ClassVar[str | None] = None
     #: Without it, a rolling rescan finds edits to older articles.
     modified_field: ClassVar[str | None] = None
+    #: The names of the attributes that a list's entries carry, as in the API's answers.
+    public_attributes: ClassVar[Sequence[str]] = ()
     #: Names the model behind `embed`. Change it with the model, and every text is embedded anew.
     #: Vectors of two sources are compared only if both give the same name.
     embedding_name: ClassVar[str] = ""

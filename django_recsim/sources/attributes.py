@@ -26,6 +26,13 @@ def of_article(source: ArticleSource, article: Model) -> list[str]:
     return sorted(text for texts in by_name.values() for text in texts)
 
 
+def public_attributes(source: ArticleSource, article: Model) -> list[str]:
+    """Return those of an article's attributes that the source lets anyone see."""
+    if not (names := source.public_attributes):
+        return []
+    return [text for text in of_article(source, article) if text.partition(":")[0] in names]
+
+
 def ids(texts: Iterable[str]) -> frozenset[int]:
     return frozenset(map(id_of, texts))
 

@@ -20,6 +20,7 @@ class StorySource(ArticleSource):
     text_fields = {"title": 3, "tags__name": 2, "summary": 1, "body": 1}
     date_field = "published_at"
     modified_field = "modified_at"
+    public_attributes = ("premium",)
 
     def get_queryset(self) -> QuerySet[Story]:
         return Story.objects.live()

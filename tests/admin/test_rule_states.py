@@ -97,3 +97,11 @@ def test_every_section_is_listed(listed):
         Article(**{**model, "id": number, "section": name}) for number, name in enumerate(names)
     )
     assert sorted(catalogue.sections()) == sorted([*names, "News", "Travel"])
+
+
+def test_a_minimum_says_that_a_maximum_overrules_it(listed, editor):
+    rule("at_least", section="News", count=3)
+    rule("at_most", section="News", count=1)
+    assert "in a box Partly overruled: another rule allows at most 1" in page_text(
+        editor.get(RULES)
+    )

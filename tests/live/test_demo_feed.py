@@ -151,7 +151,7 @@ def test_back_does_not_show_a_feed_to_the_next_person(paper, page):
     open_feed(page, paper)
     scroll_until(page, lambda: len(shown(page)) >= 4 * PAGE_SIZE)
     premium = set(paper.values("SELECT id FROM news_story WHERE premium"))
-    assert premium & set(shown(page))
+    assert page.locator("#feed .premium").count() == len(premium & set(shown(page))) > 0
     page.get_by_role("button", name="Sign out").click()
     page.locator(".lead").wait_for()
     assert premium.isdisjoint(come_back(page))

@@ -9,7 +9,9 @@ from django_recsim.recommend import selection
 from django_recsim.shortcuts import recommend, record_read
 from django_recsim.tasks import update
 from tests.host.models import Note, Story, Tag
+from tests.host.recsim import NewsroomSource
 from tests.newsroom import (
+    ago,
     api,
     boxed,
     browser,
@@ -261,3 +263,12 @@ def test_exclude_takes_recommendations_and_passes_over_what_is_no_article(storie
         assert not set(boxed(exclude=exclude)) & {each.article for each in first}
     assert boxed(exclude=first[0])[0] != first[0].article
     assert boxed(exclude=User(pk=1)) == boxed()
+
+
+def test_an_entry_carries_only_the_attributes_that_the_source_makes_public(monkeypatch):
+    updated = ago(hours=1)
+    publish("Live", attributes={"premium": True, "sponsor": "Acme"}, updated_at=updated)
+    assert recommend()[0].attributes == []
+    monkeypatch.setattr(NewsroomSource, "public_attributes", ["premium"])
+    [item] = api(browser(), "get", "recommendations").json()["items"]
+    assert (item["attributes"], item["updated"]) == (["premium:true"], updated.isoformat())

@@ -10,7 +10,7 @@ from django_recsim.serving import feeds
 from django_recsim.shortcuts import feed, record_read
 from django_recsim.tasks import update
 from tests.host.models import Story
-from tests.newsroom import ago, api, build, crowd_reads, prose, publish, publish_many, rule
+from tests.newsroom import ago, api, browser, build, crowd_reads, prose, publish, publish_many, rule
 
 pytestmark = pytest.mark.django_db
 
@@ -39,7 +39,7 @@ def many(count):
 @pytest.mark.every_database
 @pytest.mark.parametrize("strategy", ["blend", "latest"])
 def test_every_article_comes_once_while_the_models_change(strategy, monkeypatch):
-    monkeypatch.setattr(feeds, "MAX_RANKED", 30)
+    monkeypatch.setattr(feeds, "MAX_REMEMBERED", 30)
     monkeypatch.setattr(feeds, "MAX_SCANNED", 25)
     chance, stories = random.Random(0), many(90)
     crowd_reads(*chance.sample(stories, 30))
@@ -123,3 +123,50 @@ def test_a_cursor_works_only_in_its_own_feed(other, client):
     with pytest.raises(ValueError, match="cursor is none that this feed gave out"):
         feed(**{"reader": "ann", **other}, cursor=cursor)
     assert api(client, "get", "feed", cursor=cursor).status_code == 400
+
+
+def test_a_feed_goes_on_when_its_reader_gets_their_first_cookie():
+    many(9)
+    build()
+    app = browser(consent="history")
+    first = api(app, "get", "feed", reader="me", limit=5).json()
+    assert "recsim" in api(app, "post", "views", {"token": first["token"]}).cookies
+    second = api(app, "get", "feed", reader="me", cursor=first["next_cursor"]).json()
+    assert len({each["article"] for each in first["items"] + second["items"]}) == 9
+
+
+@pytest.mark.parametrize("strategy", ["blend", "latest", "trending"])
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"kind": "at_most", "section": "Premium", "count": 1},
+        {"kind": "apart", "section": "Premium", "other_section": "Premium"},
+        {"kind": "bury", "section": "Premium"},
+    ],
+    ids=lambda fields: fields["kind"],
+)
+def test_a_rule_that_shapes_a_page_holds_articles_back_but_loses_none(
+    strategy, fields, monkeypatch
+):
+    monkeypatch.setattr(feeds, "MAX_SCANNED", 12)
+    stories = many(40)
+    Story.objects.filter(pk__in=[each.pk for each in stories[::2]]).update(section="Premium")
+    crowd_reads(*stories[:16])
+    build()
+    expected = entries(strategy=strategy, limit=6)
+    rule(**fields)
+    found = list(pages(strategy=strategy, limit=6))
+    assert sorted(each.pk for page in found for each in page) == sorted(e.pk for e in expected)
+    if fields["kind"] != "bury":
+        assert max(sum(each.section == "Premium" for each in page) for page in found) == 1
+
+
+def test_an_entry_that_is_given_an_earlier_date_does_not_come_again():
+    stories = many(30)
+    build()
+    first = feed(strategy="latest", limit=5)
+    second = feed(strategy="latest", limit=5, cursor=first.next_cursor)
+    Story.objects.filter(pk=second.items[0].article.pk).update(published_at=ago(days=9))
+    update()
+    rest = feed(strategy="latest", limit=50, cursor=second.next_cursor)
+    assert len(first.items + second.items + rest.items) == len(stories)

@@ -61,6 +61,14 @@ def test_a_shared_answer_counts_once_for_each_reader_and_a_server_reports_for_it
     assert figures() == [("", 4, 0, 0)]
 
 
+def test_two_accounts_at_one_address_count_apart_and_one_that_moves_counts_once():
+    token = api(browser(), "get", "recommendations").json()["token"]
+    ann, bob = reader("ann"), reader("bob")
+    for app in (browser(ann), browser(bob), browser(bob, address="198.51.100.7")):
+        api(app, "post", "views", {"token": token})
+    assert figures() == [("", 2, 0, 0)]
+
+
 def test_lists_learn_from_their_reports():
     ignored = boxed()[0]
     for number in range(80):

@@ -45,7 +45,7 @@ async function fetchPage(cursor) {
   const url = new URL(feedUrl, location.href);
   if (cursor) url.searchParams.set("cursor", cursor);
   const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) });
-  // A cursor works for one reader only, and a first cookie or a sign-in elsewhere makes a new one.
+  // A cursor works for one reader only, and a sign-in in another tab makes a new one.
   // Then the feed starts again, and `addPage` passes over what is already on the screen.
   if (response.status === 400 && cursor) return fetchPage(null);
   if (!response.ok) throw new Error("The API refused.", { cause: response });
@@ -96,8 +96,10 @@ function makeEntry(item, token) {
   link.textContent = item.title;
   entry.querySelector(".summary").textContent = item.summary;
   entry.querySelector(".reason").textContent = item.reason;
-  entry.querySelector("time").dateTime = item.date;
-  entry.querySelector("time").textContent = dateFormat.format(new Date(item.date));
+  const date = item.updated ?? item.date;
+  entry.querySelector("time").dateTime = date;
+  entry.querySelector("time").textContent = dateFormat.format(new Date(date));
+  if (!item.attributes.includes("premium:true")) entry.querySelector(".premium").remove();
   // The middle button opens a new tab, and sends "auxclick". So does the right one.
   for (const type of ["click", "auxclick"]) {
     link.addEventListener(type, (event) => {
