@@ -11,15 +11,16 @@ from django.core.management import call_command
 from django.test import Client
 
 from django_recsim.models import Read, Rule
+from django_recsim.recommend import selection
 from django_recsim.shortcuts import feed, recommend, record_view
 from django_recsim.sources.refs import key_id
 from example_site.news.models import Story
 
-ROUNDS = 60
-FEEDS = 10
-FEED_PAGES = (1, 25, 50, 60)
+ROUNDS = 40
+FEEDS = 9
+FEED_PAGES = (1, 60)
 BROWSER = "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"
-BOX = "{% read_next story where=where without=without section=section %}"
+BOX = "{% read_next story where=where without=without section=section strategy=strategy %}"
 AMONG = "{% read_next story among=stories %}"
 TEASERS = (
     '{% for each in stories %}<a href="{{ each.get_absolute_url }}">{{ each }}</a>{% endfor %}'
@@ -64,7 +65,7 @@ def get(visitor, path, **query):
 
 
 def filters(rng, articles):
-    """Return the options of each row. The rare filter is a new one each time, so never cached."""
+    """Return the options of each row."""
     return {
         "No filter": {},
         "where, four in five match": {"where": ["premium:false"]},
@@ -72,11 +73,16 @@ def filters(rng, articles):
         "where, three match": {"where": [f"series:{rng.integers(1, articles // 3)}"]},
         "where, two names": {"where": ["premium:false", f"region:{rng.integers(8)}"]},
         "without": {"without": ["premium:true"]},
+        "latest": {"strategy": "latest"},
         "Three sections": {"section": ["Section 1", "Section 2", "Section 3"]},
     }
 
 
 def time_box(table, row, story, user, options):
+    """Time a box. A process keeps a filter's matches until the next update, so the first pays."""
+    selection._cached.clear()
+    with table.timing(row, "first"):
+        assert recommend(story, reader=user, **options)
     with table.timing(row, "Python"):
         assert recommend(story, reader=user, **options)
     anonymous, signed_in = client(), client(user)
@@ -111,15 +117,15 @@ def time_page(table, story):
             get(client(), "/page/", template=TEASERS + boxes, story=story.pk, listed=listed)
 
 
-def time_feed(table, user):
-    signed_in, cursor, api_cursor = client(user), None, {}
+def time_feed(table, user, name, **options):
+    signed_in, cursor, query = client(user), None, dict(options)
     for number in range(1, max(FEED_PAGES) + 1):
-        row = f"Feed, page {number}" if number in FEED_PAGES else "Feed, other pages"
+        row = f"{name}, page {number}" if number in FEED_PAGES else f"{name}, other pages"
         with table.timing(row, "Python"):
-            page = feed(reader=user, limit=10, cursor=cursor)
+            page = feed(reader=user, limit=10, cursor=cursor, **options)
         with table.timing(row, "API"):
-            answer = get(signed_in, "/recsim/api/feed/", reader="me", limit=10, **api_cursor).json()
-        cursor, api_cursor = page.next_cursor, {"cursor": answer["next_cursor"]}
+            answer = get(signed_in, "/recsim/api/feed/", reader="me", limit=10, **query).json()
+        cursor, query["cursor"] = page.next_cursor, answer["next_cursor"]
     with table.timing("Reporting a click", "Python"):
         assert record_view(user, page.token, clicked=page.items[0].article)
     with table.timing("Reporting a click", "API"):
@@ -140,7 +146,8 @@ def print_all(recent_articles, articles):
         time_among(table, story, user, (rng.choice(articles, 100, replace=False) + 1).tolist())
         time_page(table, story)
     for user in users[:FEEDS]:
-        time_feed(table, user)
+        time_feed(table, user, "Feed")
+        time_feed(table, user, "Filtered feed", where="premium:false")
 
     rules = [Rule.objects.create(**fields) for fields in RULES]
     for story, user in zip(stories[ROUNDS:], users, strict=False):

@@ -27,6 +27,7 @@ def page(request):
     context = {
         "story": Story.objects.get(pk=request.GET["story"]),
         "stories": Story.objects.filter(pk__in=request.GET.getlist("listed")),
+        "strategy": request.GET.get("strategy", "blend"),
         "where": request.GET.getlist("where"),
         "without": request.GET.getlist("without"),
         "section": request.GET.getlist("section"),

@@ -128,6 +128,11 @@ class Migration(migrations.Migration):
             index=models.Index(fields=["updated"], name="recsim_article_updated"),
         ),
         migrations.AddIndex(
+            model_name="article",
+            index=models.Index(fields=["section", "published"], name="recsim_article_in_section"),
+        ),
+        migrations.RemoveIndex(model_name="article", name="recsim_article_section"),
+        migrations.AddIndex(
             model_name="articleattribute",
             index=models.Index(fields=["attribute", "article"], name="recsim_attribute_articles"),
         ),

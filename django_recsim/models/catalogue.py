@@ -51,7 +51,7 @@ class Article(PrimaryModel):
         verbose_name_plural = _("articles")
         indexes = [
             models.Index(fields=["published"], name="recsim_article_published"),
-            models.Index(fields=["section"], name="recsim_article_section"),
+            models.Index(fields=["section", "published"], name="recsim_article_in_section"),
             models.Index(fields=["updated"], name="recsim_article_updated"),
         ]
         permissions = (

@@ -1,5 +1,6 @@
 """Searches the catalogue for the newest articles within some limits."""
 
+from collections.abc import Collection
 from math import inf
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -13,6 +14,9 @@ from django_recsim.storage.artifacts import Artifacts
 
 # A search stops at this many. If it finds fewer, a box needs to consider no other article.
 MAX_FOUND = 500
+# In an archive of 100,000, the two ways to search cost the same at about this many matches.
+MAX_FEW = 3_000
+AFTER_ALL_DATES = 2**62
 # Each process keeps the results of this many searches, until the next update.
 MAX_CACHED_SEARCHES = 200
 _cached: dict[object, dict[int, int]] = {}
@@ -37,27 +41,54 @@ def newest(
 def matching(scope: Scope, limits: AttributeLimits, rule_set: RuleSet) -> QuerySet[Article]:
     """Return the listed articles, newest first, less most that the filters would remove."""
     now = clock.now()
-    articles = Article.objects.filter(Q(expires=0) | Q(expires__gt=now), listed=True)
+    # The bound holds for every date. Without one, SQLite may sort the archive and not use the index.
+    articles = Article.objects.filter(listed=True, published__lt=AFTER_ALL_DATES)
+    articles = articles.filter(Q(expires=0) | Q(expires__gt=now))
     if scope.language:
         language = scope.language.partition("-")[0]
         articles = articles.filter(Q(language="") | Q(language__startswith=language))
     if scope.sites:
         articles = articles.filter(site__in=["", *scope.sites])
-    if scope.sections:
-        articles = articles.filter(section__in=scope.sections)
     if scope.without_sections:
         articles = articles.exclude(section__in=scope.without_sections)
     if scope.oldest is not None:
         articles = articles.filter(published__gte=scope.oldest)
-    if scope.only is not None:
-        articles = articles.filter(id__in=scope.only)
-    for any_of in limits.where:
-        articles = articles.filter(id__in=articles_with(any_of))
+    few = _few_candidates(scope, limits)
+    if few is not None:
+        articles = articles.filter(id__in=few)
+    if in_sections := scope.sections and Q(section__in=scope.sections):
+        # One section is in order in its index. Otherwise the double negative keeps SQLite from it.
+        is_ordered = few is None and len(scope.sections) == 1
+        articles = articles.filter(in_sections) if is_ordered else articles.exclude(~in_sections)
+    articles = articles.filter(*map(_has_any, limits.where))
     if unwanted := limits.without | rule_set.banned_attributes:
-        articles = articles.filter(~Exists(articles_with(unwanted).filter(article=OuterRef("id"))))
+        articles = articles.filter(~_has_any(unwanted))
     if rule_set.shelf_lives:
         articles = articles.filter(_may_be_within_shelf_life(rule_set, now))
     return articles.order_by("-published", "-revision")
+
+
+def _few_candidates(scope: Scope, limits: AttributeLimits) -> Collection[int] | None:
+    """Return the articles that meet the narrowest limit, or None if many meet each.
+
+    A search should start from those few, and otherwise go back from the newest until it has
+    enough. SQLite keeps no statistics by which to choose.
+    """
+    if scope.only is not None:
+        return scope.only
+    meeting = [articles_with(each).values_list("article", flat=True) for each in limits.where]
+    if len(scope.sections) > 1:
+        meeting.append(
+            Article.objects.filter(section__in=scope.sections).values_list("id", flat=True)
+        )
+    counts = [each[:MAX_FEW].count() for each in meeting]
+    if min(counts, default=MAX_FEW) == MAX_FEW:
+        return None
+    return list(meeting[counts.index(min(counts))])
+
+
+def _has_any(attribute_ids: frozenset[int]) -> Exists:
+    return Exists(articles_with(attribute_ids).filter(article=OuterRef("id")))
 
 
 def _may_be_within_shelf_life(rule_set: RuleSet, now: int) -> Q:
@@ -70,7 +101,7 @@ def _may_be_within_shelf_life(rule_set: RuleSet, now: int) -> Q:
         return Q(published__gte=0 if seconds == inf else now - seconds)
 
     # A rule about an article or an attribute comes before its section's.
-    condition = Q(published=0) | Q(id__in=ids) | Q(id__in=articles_with(ids))
+    condition = Q(published=0) | Q(id__in=ids) | _has_any(ids)
     for name in sections:
         condition |= Q(section=name) & is_younger(lives[name])
     return condition | ~Q(section__in=sections) & is_younger(lives.get("", inf))

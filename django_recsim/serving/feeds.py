@@ -33,12 +33,13 @@ from django_recsim.tracking.visitors import Visitor
 MAX_REMEMBERED = 500
 # A page looks through at most so many of the archive's articles. The pipeline loads no more.
 MAX_SCANNED = MAX_ARTICLES
+FIRST_SCANNED_PER_SLOT = 4
 # While a page is empty, it goes on for this many such stretches.
 MAX_STRETCHES = 10
 
 #: A place in the archive: an article's date, and its id, which settles ties.
 type Place = tuple[int, int]
-_START: Place = (2**62, 0)
+_START: Place = (selection.AFTER_ALL_DATES, 0)
 
 
 @dataclass(frozen=True)
@@ -91,12 +92,21 @@ class _Archive:
         self.places: dict[int, Place] | None = None
 
     def __iter__(self) -> Iterator[Candidate]:
-        query, (published, id_) = self._query, self._start
+        query, place = self._query, self._start
         articles = selection.matching(query.scope, query.attributes, query.rules)
-        rest = articles.filter(Q(published__lt=published) | Q(id__lt=id_), published__lte=published)
-        rows = rest.order_by("-published", "-id").values_list("published", "id")[:MAX_SCANNED]
-        self.places = {place[1]: place for place in rows}
-        yield from map(Candidate, self.places)
+        in_order = articles.order_by("-published", "-id").values_list("published", "id")
+        self.places = {}
+        # The first few nearly always fill the page.
+        first = min(FIRST_SCANNED_PER_SLOT * query.limit, MAX_SCANNED)
+        for size in (first, MAX_SCANNED - first):
+            published, id_ = place
+            after = Q(published__lt=published) | Q(id__lt=id_)
+            rows = list(in_order.filter(after, published__lte=published)[:size])
+            self.places |= {row[1]: row for row in rows}
+            yield from (Candidate(row[1]) for row in rows)
+            if not rows or len(rows) < size:
+                return
+            place = rows[-1]
 
 
 class _NoCandidates(Strategy):

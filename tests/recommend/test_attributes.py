@@ -62,6 +62,7 @@ def premium(box):
 def test_a_filtered_box_has_exactly_the_articles_that_match(seed, monkeypatch):
     chance = random.Random(seed)
     monkeypatch.setattr(selection, "MAX_FOUND", chance.choice([3, 500]))
+    monkeypatch.setattr(selection, "MAX_FEW", 2 if seed % 2 else 100)
     stories = [
         publish(
             f"Story{n}",
