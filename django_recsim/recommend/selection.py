@@ -41,7 +41,7 @@ def newest(
 def matching(scope: Scope, limits: AttributeLimits, rule_set: RuleSet) -> QuerySet[Article]:
     """Return the listed articles, newest first, less most that the filters would remove."""
     now = clock.now()
-    # The bound holds for every date. Without one, SQLite may sort the archive and not use the index.
+    # Every date is within the bound. Without one, SQLite may ignore the index and sort everything.
     articles = Article.objects.filter(listed=True, published__lt=AFTER_ALL_DATES)
     articles = articles.filter(Q(expires=0) | Q(expires__gt=now))
     if scope.language:
@@ -56,10 +56,10 @@ def matching(scope: Scope, limits: AttributeLimits, rule_set: RuleSet) -> QueryS
     few = _few_candidates(scope, limits)
     if few is not None:
         articles = articles.filter(id__in=few)
-    if in_sections := scope.sections and Q(section__in=scope.sections):
-        # One section is in order in its index. Otherwise the double negative keeps SQLite from it.
-        is_ordered = few is None and len(scope.sections) == 1
-        articles = articles.filter(in_sections) if is_ordered else articles.exclude(~in_sections)
+    if few is None and len(scope.sections) == 1:  # Its index has it in order.
+        articles = articles.filter(section=scope.sections[0])
+    elif scope.sections:  # The double negative keeps SQLite from that index, and from a long sort.
+        articles = articles.exclude(~Q(section__in=scope.sections))
     articles = articles.filter(*map(_has_any, limits.where))
     if unwanted := limits.without | rule_set.banned_attributes:
         articles = articles.filter(~_has_any(unwanted))
@@ -78,9 +78,8 @@ def _few_candidates(scope: Scope, limits: AttributeLimits) -> Collection[int] | 
         return scope.only
     meeting = [articles_with(each).values_list("article", flat=True) for each in limits.where]
     if len(scope.sections) > 1:
-        meeting.append(
-            Article.objects.filter(section__in=scope.sections).values_list("id", flat=True)
-        )
+        in_sections = Article.objects.filter(section__in=scope.sections)
+        meeting.append(in_sections.values_list("id", flat=True))
     counts = [each[:MAX_FEW].count() for each in meeting]
     if min(counts, default=MAX_FEW) == MAX_FEW:
         return None
