@@ -1,4 +1,4 @@
-"""The calls that are timed. All of a table's rows take turns, so that a slow moment hits each."""
+"""The calls that are timed. The filters take turns, so that a slow moment hits each."""
 
 import statistics
 import time
