@@ -61,6 +61,8 @@ class Candidate:
     place: float = inf
     #: A strategy yields a candidate early, with a reservation and its place, to keep it a slot.
     reservation: Reservation | None = None
+    #: It is needed for its reservation only if an earlier claimant drops out.
+    is_spare: bool = False
     is_own_story: bool = False
     #: The chance with which exploration chose it.
     chance: float = 1.0

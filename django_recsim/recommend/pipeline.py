@@ -119,7 +119,7 @@ def _start_from_cache(
     key += (*query.pins, page.id, *(getattr(query, name) for name in _CACHE_KEY_FIELDS))
     if not (cached := _first_candidates.get(key)):
         wanted = _wanted(ranked, query, {*query.exclude})
-        first = list(islice(wanted, 2 * (query.limit + SPARE_ARTICLES)))
+        first = list(_take(wanted, 2 * (query.limit + SPARE_ARTICLES)))
         cached = [page, *loading.load_metadata(first, query, page)]
         if len(_first_candidates) >= MAX_CACHED_QUERIES:
             _first_candidates.clear()
@@ -174,6 +174,15 @@ def _wanted(candidates: Iterable[Candidate], query: Query, done: set[int]) -> It
 
 
 def _in_batches(candidates: Iterator[Candidate], size: int) -> Iterator[list[Candidate]]:
-    while batch := list(islice(candidates, size)):
+    while batch := list(_take(candidates, size)):
         yield batch
         size *= BATCH_GROWTH
+
+
+def _take(candidates: Iterator[Candidate], size: int) -> Iterator[Candidate]:
+    """Yield so many candidates. Spares come on top, since they seldom fill a slot."""
+    for candidate in candidates:
+        yield candidate
+        size -= not candidate.is_spare
+        if not size:
+            return

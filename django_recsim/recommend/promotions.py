@@ -65,7 +65,10 @@ def _claimants(
         each for each in by_id.values() if each.id not in unwanted and not query.has_seen(each.id)
     )
     best = islice(usable, quota.entries + SPARE_CANDIDATES)
-    return [replace(each, reservation=Reservation.QUOTA) for each in best]
+    return [
+        replace(each, reservation=Reservation.QUOTA, is_spare=number >= quota.entries)
+        for number, each in enumerate(best)
+    ]
 
 
 def _newest_for(quota: Quota, query: Query) -> dict[int, int]:

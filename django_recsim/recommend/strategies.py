@@ -51,20 +51,20 @@ class Blend(Strategy):
         snapshot, history, limit = query.snapshot, query.history, query.limit
         skipped = {*query.exclude, *query.pins, *query.rules.unwanted_under(query.page_names)}
         claimants = reservations.claimants(snapshot, history, ranking, limit, skipped)
-        for article in reservations.newcomers(snapshot, history, ranking, limit, skipped):
-            yield _reserved(ranking, article, Reservation.EXPLORING)
+        own = claimants[: reservations.own_story_slots(limit)]
+        newcomers = reservations.newcomers(snapshot, history, ranking, limit, skipped)
+        for article in newcomers:
+            yield _reserved(ranking, article, Reservation.EXPLORING, article != newcomers[0])
         if query.exploration and query.exploration.is_on:
-            own = claimants[: reservations.own_story_slots(limit)]
             shown = max(0, limit - len(query.pins) - len(own))
             draw = reservations.draw_runner_up(
                 ranking, shown, skipped.union(own), query.exploration.article_draw
             )
             if draw:
-                yield replace(
-                    _reserved(ranking, draw.article, Reservation.EXPLORING), chance=draw.chance
-                )
+                runner_up = _reserved(ranking, draw.article, Reservation.EXPLORING, bool(newcomers))
+                yield replace(runner_up, chance=draw.chance)
         for article in claimants:
-            yield _reserved(ranking, article, Reservation.OWN_STORY)
+            yield _reserved(ranking, article, Reservation.OWN_STORY, article not in own)
 
 
 class Similar(Strategy):
@@ -129,10 +129,12 @@ def from_ranking(ranking: Ranking) -> Iterator[Candidate]:
         yield Candidate(article, score, _REASONS.get(reason, ""))
 
 
-def _reserved(ranking: Ranking, article: int, reservation: Reservation) -> Candidate:
+def _reserved(
+    ranking: Ranking, article: int, reservation: Reservation, is_spare: bool
+) -> Candidate:
     """Return an article's candidate with its place. One that was not ranked comes last."""
     places = (ranking.articles == article).nonzero()[0]
     candidate = next(from_ranking(ranking.at(places)), Candidate(article))
     candidate.place = int(places[0]) if len(places) else len(ranking.articles)
-    candidate.reservation = reservation
+    candidate.reservation, candidate.is_spare = reservation, is_spare
     return candidate

@@ -74,6 +74,15 @@ def test_a_whole_view_takes_few_statements(
     assert Read.objects.filter(depth=Depth.FINISHED).count() == BoxView.objects.count() == 2
 
 
+def test_spare_claimants_of_kept_slots_cost_no_second_load_of_articles():
+    page, *_ = publish_many(40, subjects=5)
+    publish_many(4, subjects=4, days_ago=0)
+    build()
+    with CaptureQueriesContext(connections["default"]) as queries:
+        assert len(recommend(page)) == 5
+    assert sum("host_story" in each["sql"] for each in queries) == 1
+
+
 def test_a_page_that_is_no_article_writes_no_row(stories):
     client = browser()
     assert client.get("/").status_code == 200
