@@ -53,16 +53,16 @@ class Recommendation(_Fields):
     def url(self) -> str:
         return self._hooks.get_url(self.article)
 
-    @cached_property
-    def date(self) -> date | None:
-        return self._hooks.get_date(self.article)
-
     @property
     def updated(self) -> date | None:
         """Return the time of a live blog's latest news."""
         with mistakes_reported("get_updated() raised"):
             return self._hooks.get_updated(self.article)
         return None
+
+    @cached_property
+    def date(self) -> date | None:
+        return self._hooks.get_date(self.article)
 
     @property
     def attributes(self) -> list[str]:

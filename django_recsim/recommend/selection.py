@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from math import inf
+from typing import Any
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
@@ -76,7 +77,9 @@ def _few_candidates(scope: Scope, limits: AttributeLimits) -> Collection[int] | 
     """
     if scope.only is not None:
         return scope.only
-    meeting = [articles_with(each).values_list("article", flat=True) for each in limits.where]
+    meeting: list[QuerySet[Any, int]] = [
+        articles_with(each).values_list("article", flat=True) for each in limits.where
+    ]
     if len(scope.sections) > 1:
         in_sections = Article.objects.filter(section__in=scope.sections)
         meeting.append(in_sections.values_list("id", flat=True))
@@ -100,7 +103,7 @@ def _may_be_within_shelf_life(rule_set: RuleSet, now: int) -> Q:
         return Q(published__gte=0 if seconds == inf else now - seconds)
 
     # A rule about an article or an attribute comes before its section's.
-    condition = Q(published=0) | Q(id__in=ids) | _has_any(ids)
+    condition = Q(published=0) | Q(id__in=ids) | Q(_has_any(ids))
     for name in sections:
         condition |= Q(section=name) & is_younger(lives[name])
     return condition | ~Q(section__in=sections) & is_younger(lives.get("", inf))
