@@ -25,7 +25,7 @@ MAX_LISTED_ENTRIES = MAX_SLOTS
 _PLAIN_OPTIONS = ("strategy", "limit", "language", "max_age_days", "placement")
 _LISTED_OPTIONS = ("sites", "sections", "exclude")
 # Cached pages outlive a deploy. So add fields to the token with defaults, or change this too.
-_SALT = "django_recsim.box.3"
+_SALT = "django_recsim.box.2"
 
 
 def render_box(template: str, query: Query, items: list[Recommendation], heading: str = "") -> str:
@@ -108,7 +108,10 @@ class BoxToken(NamedTuple):
     @classmethod
     def unsign(cls, token: str) -> Self:
         """Read a token, or raise BadSignature."""
-        return cls(*signing.Signer(salt=_SALT).unsign_object(token))
+        box = cls(*signing.Signer(salt=_SALT).unsign_object(token))
+        if "sections" not in box.options:  # A cache has kept the page from release 0.1.0.
+            box.options["sections"] = list(filter(None, [box.options["section"]]))
+        return box
 
     def sign(self) -> str:
         return signing.Signer(salt=_SALT).sign_object(self, compress="among" in self.options)

@@ -20,10 +20,11 @@ class Story(models.Model):
     sensitive = models.BooleanField(default=False)
     published_at = models.DateTimeField(default=timezone.now)
     modified_at = models.DateTimeField(auto_now=True)
-    attributes = models.JSONField(default=dict)
-    dateline = models.DateField(null=True)
-    updated_at = models.DateTimeField(null=True)
-    expires_at = models.DateTimeField(null=True)
+    # These may be null, since the first release's own Story shares the table in one test.
+    attributes = models.JSONField(default=dict, null=True, blank=True)
+    dateline = models.DateField(null=True, blank=True)
+    updated_at = models.DateTimeField(null=True, blank=True)
+    expires_at = models.DateTimeField(null=True, blank=True)
 
     def __str__(self):
         return self.title

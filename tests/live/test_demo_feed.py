@@ -123,7 +123,7 @@ def test_a_failed_page_is_fetched_once_more_by_a_double_click(paper, page, fail,
 
 
 def test_a_headline_is_shown_as_text(paper, page):
-    item = {"article": "a", "url": "/", "date": "2027-01-01", "reason": ""}
+    item = {"article": "a", "url": "/", "date": "2027-01-01", "attributes": [], "reason": ""}
     items = [{**item, "title": "<b>Bold</b> & true", "summary": "<i>"}]
     page.route(FEED, lambda route: route.fulfill(json={"items": items, "next_cursor": None}))
     open_feed(page, paper)

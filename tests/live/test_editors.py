@@ -116,8 +116,9 @@ def test_an_experiment_counts_the_box_that_a_reader_got_their_click_and_their_fi
     wait_for(BoxView.objects.filter(finished=1, strategy="latest").exists)
     build_everything()
     editor.get_by_role("link", name="Trial").last.click()
-    counts = editor.locator("tr:has(th[scope=row]) td.recsim-number:nth-child(3)").all_inner_texts()
-    assert sorted(counts) == ["0", "0", "1", "1"]
+    counts = editor.locator("tr:has(th[scope=row]) td.recsim-number:nth-child(3)")
+    counts.first.wait_for()
+    assert sorted(counts.all_inner_texts()) == ["0", "0", "1", "1"]
 
 
 def test_the_map_can_be_searched_pointed_at_clicked_and_zoomed(editor, live_server):

@@ -3,6 +3,7 @@
 import random
 import re
 from collections import Counter
+from statistics import fmean
 
 import numpy as np
 import pytest
@@ -187,11 +188,15 @@ def test_the_daily_fit_learns_what_is_clicked_and_the_site_can_be_scored_on_it(a
         crowd_reads(*chance.sample(stories, 3), readers=1, name=f"crowd{number}-")
     build()
     audience.see(stories, 1600, lambda page, entry: 0.7 if page.section == entry.section else 0.05)
-    unseen = publish("Unseen", section="S1", days_ago=3)
+    unseen = [publish(f"Unseen{n}", section=f"S{n}", days_ago=3) for n in range(3)]
     build()
-    assert sum(each.section == "S1" for each in boxed(unseen)) <= 2
+
+    def from_own_section():
+        return [sum(each.section == page.section for each in boxed(page)) for page in unseen]
+
+    assert fmean(from_own_section()) <= 2
     assert "clicks under an article: adopted" in build("blend")
-    assert sum(each.section == "S1" for each in boxed(unseen)) >= 4
+    assert min(from_own_section()) >= 4
 
     printed = run("recsim_evaluate", "--boxes")
     scores = scores_in(printed, "Clicks")

@@ -1,5 +1,7 @@
 """What a client says of a box counts only if the server issued it, and only up to a bound."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -128,7 +130,8 @@ def test_one_client_cannot_decide_an_experiment_even_with_no_daily_bound(
         ExperimentRollup(digest(str(experiment.pk), str(n)), 200, clicks[n], 0, experiment.pk, n)
         for n in range(BUCKETS)
     )
-    several = {**page, "boxes": page["boxes"] * 6}
+    box = render('{% read_next story placement="foot" allow_repeats=True %}', story=stories[0])
+    several = {**page, "boxes": re.findall('box="([^"]+)"', box) * 6}
     for number in range(100):
         client = with_agent(number)
         answer, beacon = open_page(client, several)

@@ -82,7 +82,8 @@ def test_postgresql_frees_the_lease_of_a_build_frozen_in_a_transaction(monkeypat
 
 def test_a_killed_import_can_be_run_again(site, victim, tmp_path):
     now, before = int(time.time()), Read.objects.count()
-    rows = [(f"new{n // 4}", site[n % 48].pk, now - n) for n in range(9_000)]
+    # All are later than the site's past reads, so that none can pass for a repeat of one.
+    rows = [(f"new{n // 4}", site[n % 48].pk, now - n // 3) for n in range(9_000)]
     path = write_log(tmp_path / "log.csv", rows)
     statements = victim("recsim_import", path)
     Read.objects.filter(pk__gt=Read.objects.order_by("pk")[before - 1].pk).delete()
