@@ -160,10 +160,10 @@ def test_links_come_from_the_unsaved_form_even_if_it_is_not_valid(stories):
 
 
 def test_the_tags_that_are_chosen_in_the_form_count_and_are_not_saved(stories, editor):
-    tag = Tag.objects.create(name=prose("subject1y", words=6))
-    stories[1].tags.add(tag)
+    tags = [Tag.objects.create(name=word).pk for word in prose("subject1y", words=6).split()]
+    stories[1].tags.add(*tags)
     build()
-    assert "Story1" in titles(editor.post(url(stories[0], "links"), {"tags": [tag.pk]}))
+    assert "Story1" in titles(editor.post(url(stories[0], "links"), {"tags": tags}))
     assert not stories[0].tags.exists()
 
 
