@@ -180,9 +180,10 @@ def _in_batches(candidates: Iterator[Candidate], size: int) -> Iterator[list[Can
 
 
 def _take(candidates: Iterator[Candidate], size: int) -> Iterator[Candidate]:
-    """Yield so many candidates. Spares come on top, since they seldom fill a slot."""
+    """Yield the next `size` candidates. Spares seldom fill a slot, so they are not counted."""
     for candidate in candidates:
         yield candidate
-        size -= not candidate.is_spare
-        if not size:
+        if not candidate.is_spare:
+            size -= 1
+        if size == 0:
             return

@@ -57,9 +57,11 @@ def matching(scope: Scope, limits: AttributeLimits, rule_set: RuleSet) -> QueryS
     few = _few_candidates(scope, limits)
     if few is not None:
         articles = articles.filter(id__in=few)
-    if few is None and len(scope.sections) == 1:  # Its index has it in order.
+    if few is None and len(scope.sections) == 1:
+        # The index of sections has one section's articles in order of date.
         articles = articles.filter(section=scope.sections[0])
-    elif scope.sections:  # The double negative keeps SQLite from that index, and from a long sort.
+    elif scope.sections:
+        # The double negative stops SQLite from using that index, and then sorting all it finds.
         articles = articles.exclude(~Q(section__in=scope.sections))
     articles = articles.filter(*map(_has_any, limits.where))
     if unwanted := limits.without | rule_set.banned_attributes:

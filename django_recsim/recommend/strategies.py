@@ -54,17 +54,21 @@ class Blend(Strategy):
         own = claimants[: reservations.own_story_slots(limit)]
         newcomers = reservations.newcomers(snapshot, history, ranking, limit, skipped)
         for article in newcomers:
-            yield _reserved(ranking, article, Reservation.EXPLORING, article != newcomers[0])
+            yield _reserved(
+                ranking, article, Reservation.EXPLORING, is_spare=article != newcomers[0]
+            )
         if query.exploration and query.exploration.is_on:
             shown = max(0, limit - len(query.pins) - len(own))
             draw = reservations.draw_runner_up(
                 ranking, shown, skipped.union(own), query.exploration.article_draw
             )
             if draw:
-                runner_up = _reserved(ranking, draw.article, Reservation.EXPLORING, bool(newcomers))
+                runner_up = _reserved(
+                    ranking, draw.article, Reservation.EXPLORING, is_spare=bool(newcomers)
+                )
                 yield replace(runner_up, chance=draw.chance)
         for article in claimants:
-            yield _reserved(ranking, article, Reservation.OWN_STORY, article not in own)
+            yield _reserved(ranking, article, Reservation.OWN_STORY, is_spare=article not in own)
 
 
 class Similar(Strategy):
@@ -130,7 +134,7 @@ def from_ranking(ranking: Ranking) -> Iterator[Candidate]:
 
 
 def _reserved(
-    ranking: Ranking, article: int, reservation: Reservation, is_spare: bool
+    ranking: Ranking, article: int, reservation: Reservation, *, is_spare: bool
 ) -> Candidate:
     """Return an article's candidate with its place. One that was not ranked comes last."""
     places = (ranking.articles == article).nonzero()[0]
