@@ -8,5 +8,13 @@ read_recorded = Signal()
 #: A job has put a new model into use. Argument: `name`, such as "text" or "cosine".
 model_published = Signal()
 
-#: A campaign was marked as sent, by a person or by a fetch of its feed. Argument: `campaign`.
+#: A campaign was marked as sent: by a person, by a fetch of its feed, or because its first mails
+#: have left. Argument: `campaign`.
 campaign_sent = Signal()
+
+#: Someone is to get no more campaigns. Arguments: `email`, `reader_key` (None if no member has
+#: that email) and `cause`, which is "unsubscribed", "bounced" or "complained".
+unsubscribed = Signal()
+
+#: Someone may get campaigns again. Arguments: `email` and `reader_key`.
+resubscribed = Signal()

@@ -14,7 +14,7 @@ from django_recsim.campaigns.articles import stored_refs
 from django_recsim.campaigns.options import Options
 from django_recsim.campaigns.people import People
 from django_recsim.engine.arrays import EMPTY, Flags, Ints, Lookup, ints, is_in
-from django_recsim.models import Campaign, CampaignPart, Depth, PartKind, State
+from django_recsim.models import Campaign, CampaignPart, Depth, Mailing, PartKind, State
 from django_recsim.models.lines import FILLER, Lines, first_slots
 
 # More than any position of an article, so that `person * _STRIDE + article` is unique to a pair.
@@ -24,6 +24,11 @@ _STRIDE = 2**32
 def sent_campaigns() -> QuerySet[Campaign]:
     """Return the campaigns that were marked as sent, and whose lists are still stored."""
     return Campaign.objects.filter(state=State.READY, sent__gt=0).defer("report", "results")
+
+
+def mailed_since(time: int) -> QuerySet[Mailing]:
+    """Return the mailings that have begun, and that may have sent a mail at `time` or later."""
+    return Mailing.objects.filter(started__gt=0).exclude(ended__range=(1, time - 1))
 
 
 def article_ids(campaign: Campaign) -> Ints:
@@ -87,16 +92,18 @@ def at_cap(people: People, options: Options, campaigns: QuerySet[Campaign], now:
 
 
 def exported_slots(campaign: Campaign) -> Iterator[tuple[Lines, Flags]]:
-    """Yield each stored part of the campaign's lines, with the slots that its downloads held.
+    """Yield each stored part of the campaign's lines, with the slots that it gave out.
 
-    If no download has finished, those are the slots that plain CSV would have held at first.
+    Those are the slots that its downloads or its mails held. If there were none, they are the
+    slots that plain CSV would have held at first.
     """
     is_downloaded = campaign.downloads.filter(rows__isnull=False).exists()
+    is_recorded = is_downloaded or campaign.is_mailed()
     count = Options(**campaign.options).slots
     for part in CampaignPart.objects.iter_lines(campaign.pk):
         lines = part.lines()
         filled = lines.article != EMPTY
-        if is_downloaded:
+        if is_recorded:
             yield lines, filled & part.exported_slots(filled.shape)
         else:
             yield lines, first_slots(filled & (lines.strength != FILLER), count)

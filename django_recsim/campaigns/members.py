@@ -8,7 +8,7 @@ from django.db.models import F, QuerySet
 from django.utils.translation import gettext as _
 from numpy.typing import NDArray
 
-from django_recsim import error_log
+from django_recsim import conf, error_log
 from django_recsim.building.leases import INTERRUPTIONS
 from django_recsim.campaigns.emails import clean, normalize
 from django_recsim.campaigns.options import CampaignError
@@ -75,6 +75,14 @@ def unknown_keys(keys: Sequence[str]) -> list[str]:
     """Return those of `keys` that nobody in the audience has."""
     known = set(map(str, _emails_by_key(_queryset()))) if keys else set()
     return [key for key in keys if key not in known]
+
+
+def key_by_email(email: str) -> str | None:
+    """Return the key of a member with this email, or None if there is none, or no audience."""
+    if not conf.setting("AUDIENCE"):
+        return None
+    keys = _queryset().filter(recsim_email__iexact=clean(email)).values_list("recsim_key")
+    return min((str(key) for (key,) in keys if key not in (None, "")), default=None)
 
 
 def sample_columns() -> list[Mapping[str, object]]:

@@ -20,6 +20,7 @@ class Step(TextChoices):
     OPTED_OUT = "opted_out", _("Asked not to be profiled")
     NO_EMAIL = "no_address", _("No usable address")
     SUPPRESSED = "suppressed", _("On the suppression list")
+    UNSUBSCRIBED = "unsubscribed", _("Unsubscribed, bounced or complained")
     INACTIVE = "inactive", _("Not active lately")
     OTHER_SECTIONS = "other_sections", _("Read none of the sections")
     CAPPED = "capped", _("At the frequency cap")

@@ -6,6 +6,13 @@ from django_recsim.models.campaigns import Campaign, CampaignPart, Download, Par
 from django_recsim.models.catalogue import Article, ArticleUrl, FormerId, QueryShape
 from django_recsim.models.embeddings import Embedding
 from django_recsim.models.experiments import Assignment
+from django_recsim.models.mail import (
+    Mailing,
+    MailingState,
+    Outcome,
+    Unsubscribe,
+    UnsubscribeCause,
+)
 from django_recsim.models.pages import Map, Member, Overview, PrivacyRequest
 from django_recsim.models.privacy import Erasure, OptOut
 from django_recsim.models.reads import (

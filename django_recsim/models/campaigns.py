@@ -80,8 +80,12 @@ class Campaign(PrimaryModel):
         return self.state == State.CLEARED or (ready and clock.now() >= self.expires)
 
     def has_gone_out(self) -> bool:
-        """Return whether the list was marked as sent, or anyone has begun to download it."""
-        return bool(self.sent) or self.downloads.exists()
+        """Return whether the list was marked as sent, or a download or its mail has begun."""
+        return bool(self.sent) or self.downloads.exists() or self.is_mailed()
+
+    def is_mailed(self) -> bool:
+        """Return whether the site has begun to mail the list itself."""
+        return Campaign.objects.filter(pk=self.pk, mailing__started__gt=0).exists()
 
     def lock(self) -> None:
         """Keep others from changing this campaign until the transaction ends, and reload it."""
@@ -183,6 +187,8 @@ class CampaignPart(PrimaryModel):
     highest = models.BigIntegerField(default=0)
     # A bit for each slot that a finished download held, or would have but for the holdout.
     exported = models.BinaryField(db_column="given", default=b"")
+    # A byte for each line, once the site has begun to mail them: see `models.mail.Outcome`.
+    outcomes = models.BinaryField(null=True)
     data = models.BinaryField()
 
     objects: ClassVar[PartManager] = PartManager()
@@ -225,3 +231,13 @@ class CampaignPart(PrimaryModel):
         if not len(bits):
             return np.zeros(shape, np.bool_)
         return np.unpackbits(bits, count=shape[0] * shape[1]).reshape(shape).astype(np.bool_)
+
+    def add_exported(self, slots: Flags) -> bool:
+        """Add these slots to the exported ones, unsaved, and return whether any is new."""
+        before = self.exported_slots(slots.shape)
+        self.exported = np.packbits(slots | before).tobytes()
+        return bool((slots & ~before).any())
+
+    def line_outcomes(self, count: int) -> NDArray[np.uint8]:
+        """Return a copy of the `Outcome` of each of the part's `count` lines."""
+        return np.frombuffer(bytes(self.outcomes or bytes(count)), np.uint8).copy()

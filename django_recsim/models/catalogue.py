@@ -57,6 +57,7 @@ class Article(PrimaryModel):
         permissions = (
             ("view_article", _("Can see the overview, the map and each article’s boxes")),
             ("export_targets", _("Can make and download campaigns")),
+            ("send_campaigns", _("Can mail campaigns to readers")),
             ("handle_privacy", _("Can fetch and erase any reader’s history, and stop profiling")),
             ("act_for_readers", _("Can ask for and record reads as any reader, through the API")),
         )

@@ -10,8 +10,8 @@ from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
 from django_recsim import clock
-from django_recsim.campaigns import lifecycle, members
-from django_recsim.campaigns.articles import sensitive_ids, stored_articles
+from django_recsim.campaigns import members, rechecks
+from django_recsim.campaigns.articles import stored_articles
 from django_recsim.campaigns.files import archives
 from django_recsim.campaigns.files.columns import Columns
 from django_recsim.campaigns.files.formats import get_formats
@@ -19,8 +19,8 @@ from django_recsim.campaigns.files.recipients import Recipients
 from django_recsim.campaigns.keep_apart import KeepApart
 from django_recsim.campaigns.options import CampaignError
 from django_recsim.campaigns.reports import describe_left_out
-from django_recsim.engine.arrays import Ints, ints, is_in
-from django_recsim.models import Campaign, CampaignPart, Download, PartKind, State
+from django_recsim.engine.arrays import Ints
+from django_recsim.models import Campaign, Download
 from django_recsim.storage import sql
 
 MAX_STEM_LENGTH = 60
@@ -43,9 +43,9 @@ class Export:
         only: int | None = None,
         checks_sensitivity: bool = True,
     ) -> None:
-        check_ready(campaign)
+        rechecks.check_ready(campaign)
         if checks_sensitivity:
-            _check_sensitivity(campaign)
+            rechecks.check_sensitivity(campaign)
         formats = get_formats()
         if format_name not in formats:
             raise CampaignError(_("The format must be one of %s.") % ", ".join(formats))
@@ -151,28 +151,3 @@ class Export:
     def _stem(self, name: str) -> str:
         slug = slugify(name, allow_unicode=True)
         return slug[:MAX_STEM_LENGTH] or f"campaign-{self._campaign.pk}"
-
-
-def check_ready(campaign: Campaign) -> None:
-    """Raise CampaignError, with the cause, unless the campaign has a list to download."""
-    if campaign.has_expired:
-        raise CampaignError(_("This list has expired. Make it again from the same options."))
-    if campaign.state == State.FAILED:
-        raise CampaignError(campaign.message)
-    if campaign.state != State.READY:
-        raise CampaignError(_("This list has not been made yet."))
-
-
-def _check_sensitivity(campaign: Campaign) -> None:
-    """Raise CampaignError if the list was ranked on reads of an article that is now sensitive.
-
-    A list that has not gone out is also queued to be generated again.
-    """
-    read = CampaignPart.objects.read(campaign.pk, PartKind.READ_ARTICLES)
-    if read is None or not is_in(ints(sensitive_ids()), read).any():
-        return
-    cause = _("An article whose reads shaped this list has since been marked as sensitive.")
-    if campaign.has_gone_out():
-        raise CampaignError(f"{cause} {_('Make the list again.')}")
-    lifecycle.queue(campaign)
-    raise CampaignError(f"{cause} {_('The list is being made again.')}")

@@ -5,20 +5,17 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from django.db.models import Q
 
 from django_recsim import clock
-from django_recsim.campaigns import emails, history, members, repeats
+from django_recsim.campaigns import members, rechecks
 from django_recsim.campaigns.keep_apart import KeepApart
 from django_recsim.campaigns.members import Member
-from django_recsim.campaigns.options import Include, Kind, Options
-from django_recsim.campaigns.people import People
+from django_recsim.campaigns.options import Kind, Options
 from django_recsim.campaigns.reports import Step
-from django_recsim.engine.arrays import EMPTY, Flags, Floats, Ints, ints, locate
-from django_recsim.engine.ids import digests
+from django_recsim.engine.arrays import EMPTY, Flags, Floats, Ints
 from django_recsim.extensions import ExportFormat
-from django_recsim.models import Campaign, CampaignPart, Download, PartKind, Read
-from django_recsim.models.lines import FILLER, Lines, first_slots
+from django_recsim.models import Campaign, CampaignPart
+from django_recsim.models.lines import FILLER, Lines
 
 # Many, since for each query a database may go through all of a table that the audience joins.
 KEYS_PER_QUERY = 30_000
@@ -51,7 +48,7 @@ class Recipients:
     ) -> None:
         self._options = options = Options(**campaign.options)
         self._format = export_format
-        self._suppressed = _suppressed(campaign)
+        self._member_checks = rechecks.MemberChecks(campaign, export_format.accepts_recipient)
         parts = {part.pk: part.lines() for part in CampaignPart.objects.iter_lines(campaign.pk)}
         self._part_sizes = {pk: len(lines) for pk, lines in parts.items()}
         self._lines = lines = Lines.concatenate(list(parts.values()))
@@ -64,14 +61,16 @@ class Recipients:
         self.lists = _split_into_lists(lines, options.kind)
         self._exported = np.zeros(len(lines), np.bool_)
 
-        stale, self._capped = _changes_since_generation(campaign, options, lines)
+        # Nothing counts that happened after the campaign was marked as sent.
+        until = campaign.sent or clock.now() + 1
+        stale, self._capped = rechecks.changes_since_generation(campaign, lines, until)
         usable = lines.slots_with(allowed) & ~stale
         if export_format.allows_blanks:
             usable &= lines.strength != FILLER
             min_articles = 0 if options.mails_everyone else 1
         else:
             min_articles = options.slots
-        self._shown = first_slots(keep_apart.filter(lines.article, usable), options.slots)
+        self._shown = rechecks.shown_slots(lines, usable, keep_apart, options.slots)
         self._too_short = self._shown.sum(axis=1) < min_articles
 
     def has_enough_articles(self) -> bool:
@@ -112,9 +111,7 @@ class Recipients:
         ends = np.cumsum(list(self._part_sizes.values()))
         for pk, slots in zip(self._part_sizes, np.split(exported, ends), strict=False):
             with CampaignPart.objects.locked(pk, "exported") as part:
-                before = part.exported_slots(slots.shape) if part else slots
-                if part and (slots & ~before).any():
-                    part.exported = np.packbits(slots | before).tobytes()
+                if part and part.add_exported(slots):
                     part.save(update_fields=["exported"])
 
     def _batch(self, rows: Ints, found: dict[str, Member], first_rank: int) -> Batch:
@@ -150,28 +147,11 @@ class Recipients:
         """Return the rows whose readers may be mailed now, and those members by key."""
         keys = [key.decode() for key in self._lines.key[rows].tolist()]
         found = self._look_up(keys)
-        normalized = [emails.normalize(found[key].email) if key in found else "" for key in keys]
-        email_digests = digests(normalized)
-        is_suppressed = locate(self._suppressed, email_digests)[1].tolist()
-        held_out = self._lines.held_out[rows].tolist()
-        passed = []
-        for index, (key, digest) in enumerate(zip(keys, email_digests.tolist(), strict=True)):
-            if key not in found:
-                cause = Step.LEFT_AUDIENCE
-            elif not normalized[index]:
-                cause = Step.NO_EMAIL
-            elif is_suppressed[index]:
-                cause = Step.SUPPRESSED
-            elif digest in seen:
-                cause = Step.SAME_EMAIL
-            elif not self._format.accepts_recipient(key, found[key].email):
-                cause = Step.REJECTED_BY_FORMAT
-            else:
-                seen.add(digest)
-                passed.append(index)
-                continue
-            if not held_out[index]:
+        causes = self._member_checks.causes(keys, self._lines.reader[rows], found, seen)
+        for cause, is_held_out in zip(causes, self._lines.held_out[rows].tolist(), strict=True):
+            if cause and not is_held_out:
                 left_out[cause.value] += 1
+        passed = [index for index, cause in enumerate(causes) if not cause]
         return rows[passed], found
 
 
@@ -182,32 +162,3 @@ def _split_into_lists(lines: Lines, kind: str) -> dict[int, Ints]:
         return {EMPTY: rows}
     articles, starts = np.unique(lines.article[rows, 0], return_index=True)
     return dict(zip(articles.tolist(), np.split(rows, starts[1:]), strict=False))
-
-
-def _suppressed(campaign: Campaign) -> Ints:
-    """Return the campaign's suppression list, joined by any that its series was given since."""
-    latest = repeats.latest_of(repeats.first_of(campaign))
-    lists = (CampaignPart.objects.read(pk, PartKind.SUPPRESSED) for pk in {campaign.pk, latest.pk})
-    return np.unique(np.concatenate([ints(), *(each for each in lists if each is not None)]))
-
-
-def _changes_since_generation(
-    campaign: Campaign, options: Options, lines: Lines
-) -> tuple[Flags, Flags]:
-    """Return the slots that were read or sent since, and the lines that are now at the cap.
-
-    Nothing counts that happened after the campaign was marked as sent.
-    """
-    until = campaign.sent or clock.now() + 1
-    articles = history.article_ids(campaign)
-    people = People(lines.reader, lines.email_digest)
-    others = history.sent_campaigns().filter(sent__lt=until).exclude(pk=campaign.pk)
-    # A download after sending, in another format, can give out further articles.
-    downloaded = Download.objects.filter(at__range=(campaign.made, until)).values("campaign")
-    later = others.filter(Q(sent__gte=campaign.made) | Q(pk__in=downloaded))
-    known = history.sent_pairs(people, articles, later)
-    if options.include != Include.ALL:
-        reads = Read.objects.filter(at__lt=until).of_articles(articles, since=campaign.made)
-        known = np.hstack([known, history.read_pairs(people, articles, *reads)])
-    capped = history.at_cap(people, options, others if later.exists() else later, until)
-    return history.matching_slots(lines, people, known), capped[people.person]

@@ -10,6 +10,7 @@ from django_recsim.campaigns.members import Members
 from django_recsim.campaigns.options import Options
 from django_recsim.campaigns.people import People
 from django_recsim.campaigns.reports import Step
+from django_recsim.campaigns.unsubscribes import Unsubscribed
 from django_recsim.engine.arrays import Flags, ints, is_in
 from django_recsim.engine.reads import Reads
 from django_recsim.models import Campaign, CampaignPart, OptOut, PartKind, catalogue
@@ -30,6 +31,8 @@ def apply(
     yield Step.NO_EMAIL, ~members.has_email
     if (suppressed := CampaignPart.objects.read(campaign.pk, PartKind.SUPPRESSED)) is not None:
         yield Step.SUPPRESSED, np.isin(members.email_digest, suppressed)
+    if (has_left := Unsubscribed().among(members.reader, members.email_digest)).any():
+        yield Step.UNSUBSCRIBED, has_left
     if options.active_days:
         is_recent = reads.at >= now - options.active_days * conf.DAY
         yield Step.INACTIVE, ~np.isin(members.reader, reads.reader[is_recent])

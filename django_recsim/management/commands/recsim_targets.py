@@ -11,10 +11,11 @@ from django.core.management.base import CommandError, CommandParser
 
 from django_recsim import clock
 from django_recsim.campaigns import lifecycle, links, members, repeats, results
-from django_recsim.campaigns.files.export import Export, check_ready
+from django_recsim.campaigns.files.export import Export
 from django_recsim.campaigns.files.formats import get_formats
 from django_recsim.campaigns.forms import CampaignForm
 from django_recsim.campaigns.options import Include, Kind, Options, Repeat, Strength
+from django_recsim.campaigns.rechecks import check_ready
 from django_recsim.campaigns.reports import Report, describe_left_out
 from django_recsim.management.base import RecsimCommand, open_binary
 from django_recsim.models import Campaign, State, catalogue
