@@ -11,10 +11,11 @@ from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
 
 from django_recsim.campaigns.options import PERMISSION
+from django_recsim.reports import overview
 
 # The permissions that define the two kinds of staff.
 MARKETERS = PERMISSION
-EDITORS = "django_recsim.view_article"
+EDITORS = overview.PERMISSION
 
 
 class CustomPagesAdmin(admin.ModelAdmin):  # type: ignore[type-arg]

@@ -1,39 +1,50 @@
-"""The editors' overview page."""
+"""The editors' overview page, and its tables as CSV files."""
 
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
+from django.urls import URLPattern
 from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 
-from django_recsim import conf
 from django_recsim.admin.base import SinglePageAdmin
 from django_recsim.admin.charts import Series
 from django_recsim.reports import health, overview
+from django_recsim.reports.overview_tables import TABLES, file_stem
 
-# The numbers of days that an editor can choose from.
-SPANS = (2, 14, 30, 90)
-DEFAULT_SPAN = 14
+PLACEMENTS_SHOWN = 30
 
 
 class OverviewAdmin(SinglePageAdmin):
+    def get_urls(self) -> list[URLPattern]:
+        return [*super().get_urls(), self.route("<slug:table>/csv/", "csv", self._csv_view)]
+
     def page_view(self, request: HttpRequest) -> HttpResponse:
-        spans = sorted({min(each, conf.setting("RETENTION_DAYS")) for each in SPANS})
-        chosen = (each for each in spans if str(each) == request.GET.get("days"))
-        days = next(chosen, min(DEFAULT_SPAN, spans[-1]))
-        periods = overview.periods(days)
+        span = _chosen_span(request)
         findings = health.findings()
         return self.page(
             request,
             "overview",
             title=_("Overview"),
-            spans=spans,
-            days=days,
-            charts=_charts(periods, is_hourly=len(periods) > days),
+            spans=overview.span_choices(),
+            days=span.days,
+            csv_urls={name: f"{self.url('csv', name)}?days={span.days}" for name in TABLES},
+            charts=_charts(span.periods, span.is_hourly),
             problems=[each for each in findings if each.level != "ok"],
             fine=[each for each in findings if each.level == "ok"],
             trending=overview.trending(),
             coverage=overview.coverage(),
-            placements=overview.placements(periods[0].start),
+            placements=overview.placements(span.start)[:PLACEMENTS_SHOWN],
         )
+
+    def _csv_view(self, request: HttpRequest, table: str) -> HttpResponse:
+        if table not in TABLES:
+            raise Http404
+        span = _chosen_span(request)
+        return TABLES[table].csv_response(span, file_stem(span), in_admin=True)
+
+
+def _chosen_span(request: HttpRequest) -> overview.Span:
+    chosen = (each for each in overview.span_choices() if str(each) == request.GET.get("days"))
+    return overview.Span(next(chosen, overview.default_days()))
 
 
 def _charts(periods: list[overview.Period], is_hourly: bool) -> list[Series]:

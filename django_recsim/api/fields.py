@@ -56,7 +56,7 @@ class IsoDateTimeField(serializers.DateTimeField):
 class LazyChoiceField(serializers.ChoiceField):
     """Calls `get_choices` each time that it is used, for choices that come from the settings."""
 
-    def __init__(self, get_choices: Callable[[], Iterable[str]], **kwargs: Any) -> None:
+    def __init__(self, get_choices: Callable[[], Iterable[str | int]], **kwargs: Any) -> None:
         super().__init__([], **kwargs)
         self.get_choices = get_choices
 

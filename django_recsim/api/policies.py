@@ -10,6 +10,7 @@ from rest_framework.throttling import BaseThrottle
 from django_recsim import privacy
 from django_recsim.api.fields import ME
 from django_recsim.campaigns import options
+from django_recsim.reports import overview
 from django_recsim.views import guards
 
 ACT_FOR_READERS = "django_recsim.act_for_readers"
@@ -35,6 +36,15 @@ class CanExportTargets(BasePermission):
 
     def has_permission(self, request: Request, view: Any) -> bool:
         return _has_perm(request, options.PERMISSION)
+
+
+class CanSeeOverview(BasePermission):
+    """Lets only editors see the overview's figures."""
+
+    message = f"This needs the permission {overview.PERMISSION}."
+
+    def has_permission(self, request: Request, view: Any) -> bool:
+        return _has_perm(request, overview.PERMISSION)
 
 
 class CanActForReader(BasePermission):

@@ -5,7 +5,7 @@ from django.urls import path, re_path
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_safe
 
-from django_recsim.api import campaigns, readers, recommendations
+from django_recsim.api import campaigns, overview, readers, recommendations
 from django_recsim.api.base import BaseView
 from django_recsim.api.errors import error_response
 from django_recsim.views.guards import standalone
@@ -18,6 +18,8 @@ ROUTES: dict[str, type[BaseView]] = {
     "views/": readers.ViewsView,
     "history/": readers.HistoryView,
     "profiling/": readers.ProfilingView,
+    "overview/": overview.OverviewView,
+    "overview/<table>/csv/": overview.OverviewCsvView,
     "campaigns/": campaigns.CampaignListView,
     "campaigns/<id>/": campaigns.CampaignDetailView,
     "campaigns/<id>/files/<format_name>/": campaigns.DownloadView,

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from django.db.models import Sum
 
-from django_recsim import clock
+from django_recsim import clock, conf
 from django_recsim.engine import strategies
 from django_recsim.engine.ranking import History
 from django_recsim.engine.scope import Scope
@@ -15,8 +16,11 @@ from django_recsim.jobs import JOBS
 from django_recsim.models import Article, PlacementRollup, ReadRollup
 from django_recsim.recommend.loading import load_artifacts, make_snapshot
 
+PERMISSION = "django_recsim.view_article"
+# The numbers of days that an editor can choose from.
+SPANS = (2, 14, 30, 90)
+DEFAULT_SPAN = 14
 MAX_TRENDING = 10
-MAX_PLACEMENTS = 30
 MAX_HOURLY_DAYS = 2
 
 
@@ -31,6 +35,26 @@ class Period:
     clicks: int = 0
 
 
+@dataclass
+class Span:
+    """The last few days, which the overview's figures are about."""
+
+    days: int
+
+    @property
+    def is_hourly(self) -> bool:
+        return self.days <= MAX_HOURLY_DAYS
+
+    @cached_property
+    def periods(self) -> list[Period]:
+        return periods(self.days)
+
+    @property
+    def start(self) -> datetime:
+        """Return a time in the span's first hour."""
+        return self.periods[0].start
+
+
 class BoxFigures(NamedTuple):
     """How many boxes were seen, were clicked, and led to a finished read."""
 
@@ -41,6 +65,15 @@ class BoxFigures(NamedTuple):
     @property
     def click_rate(self) -> float | None:
         return percentage(self.clicks, self.seen)
+
+
+def span_choices() -> list[int]:
+    """Return the numbers of days to choose from, of which none is longer than reads are kept."""
+    return sorted({min(each, conf.setting("RETENTION_DAYS")) for each in SPANS})
+
+
+def default_days() -> int:
+    return min(DEFAULT_SPAN, span_choices()[-1])
 
 
 def percentage(part: int, whole: int) -> float | None:
@@ -87,7 +120,7 @@ def placements(since: datetime) -> list[tuple[str, BoxFigures]]:
     rollups = PlacementRollup.objects.filter(hour__gte=clock.seconds(since) // HOUR)
     sums = rollups.values_list("placement").annotate(Sum("seen"), Sum("clicks"), Sum("finished"))
     rows = sorted(sums, key=lambda row: -row[1])
-    return [(name, BoxFigures(*counts)) for name, *counts in rows[:MAX_PLACEMENTS]]
+    return [(name, BoxFigures(*counts)) for name, *counts in rows]
 
 
 def trending() -> list[tuple[Article, float]]:

@@ -26,6 +26,8 @@ def test_the_schema_has_every_operation_under_its_published_id():
         "delete /history/": "eraseHistory",
         "get /profiling/": "getProfiling",
         "put /profiling/": "setProfiling",
+        "get /overview/": "getOverview",
+        "get /overview/{table}/csv/": "downloadOverviewTable",
         "get /campaigns/": "listCampaigns",
         "get /campaigns/{id}/": "getCampaign",
         "get /campaigns/{id}/files/{format_name}/": "downloadCampaign",

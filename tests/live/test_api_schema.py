@@ -6,7 +6,17 @@ import sys
 import pytest
 
 from tests.live.services import require_module
-from tests.newsroom import build, crowd_reads, fans, latest_campaign, publish_many, staff, targets
+from tests.newsroom import (
+    api,
+    browser,
+    build,
+    crowd_reads,
+    fans,
+    latest_campaign,
+    publish_many,
+    staff,
+    targets,
+)
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.long]
 
@@ -33,7 +43,7 @@ def test_schemathesis_finds_no_fault(live_server, tmp_path, credentials, monkeyp
     fans(stories[0], "ann")
     build()
     targets("--article", stories[1].pk)
-    staff("tool", "export_targets", "act_for_readers", "handle_privacy")
+    staff("tool", "export_targets", "act_for_readers", "handle_privacy", "view_article")
     articles = [f"host.story:{story.pk}" for story in stories]
     configuration = CONFIGURATION.format(articles=articles, campaign=latest_campaign().pk)
     (tmp_path / "schemathesis.toml").write_text(configuration)
@@ -45,4 +55,5 @@ def test_schemathesis_finds_no_fault(live_server, tmp_path, credentials, monkeyp
         text=True,
     )
     assert result.returncode == 0, result.stdout[-20_000:] + result.stderr
-    assert "Tested: 11" in result.stdout
+    paths = api(browser(), "get", "schema").json()["paths"]
+    assert f"Tested: {sum(map(len, paths.values()))}" in result.stdout

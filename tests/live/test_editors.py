@@ -4,7 +4,7 @@ import pytest
 
 from django_recsim.models import BoxView, Experiment
 from tests.live.services import wait_for
-from tests.newsroom import build_everything, publish_many, reader, rule
+from tests.newsroom import build_everything, publish_many, reader, rows_of, rule
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -164,3 +164,14 @@ def test_a_slow_double_click_does_not_confirm_what_its_first_half_asked_about(ed
     assert Experiment.objects.get().stopped is None
     button.click()
     wait_for(Experiment.objects.exclude(stopped=None).exists)
+
+
+def test_an_editor_downloads_the_charts_data_for_the_chosen_period(editor, live_server):
+    editor.goto(f"{live_server.url}/admin/django_recsim/overview/")
+    editor.get_by_role("link", name="30 days").click()
+    with editor.expect_download() as started:
+        editor.get_by_role("link", name="Download CSV: The charts’ data").click()
+    assert started.value.suggested_filename.endswith("-30-days-traffic.csv")
+    rows = rows_of(started.value.path().read_text("utf-8-sig"))
+    assert [row["reads"] for row in rows] == ["0"] * 30
+    assert editor.url.endswith("/overview/?days=30")
