@@ -1,6 +1,6 @@
 """Loading the articles that may be mailed right now."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from django.db.models import Model, QuerySet, TextField
@@ -92,11 +92,15 @@ def stored_refs(campaign: int, kind: PartKind) -> list[Ref] | None:
     return None if names is None else [Ref(*name.decode().split(":", 1)) for name in names.tolist()]
 
 
-def stored_articles(campaign: Campaign) -> list[Sendable | None]:
-    """Return the articles that a campaign's lines point to, with None for any now unsendable."""
+def stored_articles(campaign: Campaign, only: Iterable[int] | None = None) -> list[Sendable | None]:
+    """Return the articles that a campaign's lines point to, with None for any now unsendable.
+
+    With `only`, just the articles at those positions are loaded, and the others are None too.
+    """
     refs = stored_refs(campaign.pk, PartKind.ARTICLES) or []
+    wanted = refs if only is None else [refs[position] for position in only]
     limits = Options(**campaign.options).attribute_limits
-    found = {each.ref: each for each in sendable(refs) if limits.admits(each.attributes)}
+    found = {each.ref: each for each in sendable(wanted) if limits.admits(each.attributes)}
     return [found.get(ref) for ref in refs]
 
 
