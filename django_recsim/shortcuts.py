@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from decimal import Decimal
 from functools import partial
 from typing import Any, NamedTuple, Self
 
@@ -21,8 +22,8 @@ from django_recsim.serving.feeds import FeedPage
 from django_recsim.serving.lists import ListToken, Recommendations
 from django_recsim.sources.attributes import Attributes
 from django_recsim.sources.refs import Ref, known_reader_id
-from django_recsim.storage import timeouts
-from django_recsim.tracking import cookies, sign_ins
+from django_recsim.storage import sql, timeouts
+from django_recsim.tracking import conversions, cookies, sign_ins
 from django_recsim.tracking.announcing import announce_read
 from django_recsim.tracking.retry_queue import retry_queue
 from django_recsim.tracking.visitors import Visitor, find_visitor
@@ -37,6 +38,7 @@ __all__ = [
     "is_profiled",
     "reading_history",
     "recommend",
+    "record_conversion",
     "record_read",
     "record_view",
     "set_profiled",
@@ -44,6 +46,10 @@ __all__ = [
 ]
 
 _NOBODY = "The reader is anonymous, or has no key. Pass the request instead."
+
+
+class _NobodyError(ValueError):
+    """The caller's mistake, which must be raised where our own failures are only logged."""
 
 
 def recommend(
@@ -156,8 +162,32 @@ def record_read(
     return True
 
 
+def record_conversion(
+    reader: object,
+    kind: str,
+    value: Decimal | float | str | None = None,
+    at: datetime | None = None,
+) -> bool:
+    """Log that a reader did something that the site values, such as "subscribed".
+
+    The story, box and campaign that came last before it get the credit. Pass the request if there
+    is one, since it also tells what they read before signing in. A repeat within a week counts
+    once. Returns False if consent or an opt-out forbids it.
+
+    Bad arguments raise. Any other failure is logged, unless DEBUG is on.
+    """
+    new = conversions.NewConversion.from_arguments(kind, value, at)
+    with error_log.mistakes_reported("A conversion was lost", unless=(_NobodyError,)):
+        with sql.contained():
+            visitor = find_visitor(_as_request(reader) or reader)
+        if visitor is None:
+            raise _NobodyError(_NOBODY)
+        return conversions.record(visitor, new)
+    return False
+
+
 def reading_history(reader: object) -> dict[str, Any]:
-    """Return a reader's reads and their lines in campaigns, ready for JSON.
+    """Return a reader's reads, conversions and lines in campaigns, ready for JSON.
 
     Reads under a request's daily hash are left out, since people share IP addresses.
     """
@@ -166,14 +196,14 @@ def reading_history(reader: object) -> dict[str, Any]:
 
 
 def forget(reader: object) -> int:
-    """Erase a reader's reads and their lines in campaigns, and return the number of reads.
+    """Erase a reader's reads, conversions and lines in campaigns, and return the number of reads.
 
     For a request it also erases today's reads from its IP address and browser. Those are not in
     the number, since people share addresses.
     """
     who = _Identity.from_reader(reader)
     if who.visitor:
-        erasing.erase([who.visitor.hash_id()])
+        erasing.erase([who.visitor.hash_id(), who.visitor.anonymous_conversion_id()])
     return erasing.erase(who.own_ids)
 
 

@@ -63,6 +63,11 @@ def browser(user=None, consent=None, address="203.0.113.1"):
     return client
 
 
+def request_from(client):
+    """A request as a view of the host's gets it from this browser, for a page that is no story."""
+    return client.post("/no-story/").wsgi_request
+
+
 def crowd_reads(*stories, readers=3, name="crowd", **when):
     for number in range(readers):
         for story in stories:

@@ -13,6 +13,7 @@ from django_recsim.shortcuts import (
     forget,
     is_profiled,
     reading_history,
+    record_conversion,
     record_read,
     set_profiled,
 )
@@ -80,6 +81,7 @@ def on_lists():
 def test_a_reader_is_removed_everywhere(stories, how):
     ann, bob = fans(stories[0], "ann", "bob")
     browser(ann).get("/")
+    record_conversion(ann, "subscribed")
     targets("--article", stories[1].pk)
     key = ann.pk
     {
@@ -88,7 +90,8 @@ def test_a_reader_is_removed_everywhere(stories, how):
         "forget": lambda: forget(ann),
         "opt out": lambda: set_profiled(ann, False),
     }[how]()
-    assert reading_history(key) == {"profiled": how != "opt out", "reads": [], "lists": []}
+    nothing = {"reads": [], "conversions": [], "lists": []}
+    assert reading_history(key) == {"profiled": how != "opt out", **nothing}
     assert (on_lists(), titles(bob)) == ({str(bob.pk)}, ["Story0"])
     assert not PendingView.objects.exists()
 
@@ -365,7 +368,7 @@ def test_staff_act_for_a_reader_and_the_log_keeps_no_name(stories):
     [ann] = fans(stories[0], "ann", is_active=False)
     client = browser(staff("support", "handle_privacy"))
     for query in ("ANN@example.com", "ann", ann.pk):
-        assert f"ann {ann.pk} 1 Allowed" in page_text(client.get(STAFF_PAGE, {"q": query}))
+        assert f"ann {ann.pk} 1 0 Allowed" in page_text(client.get(STAFF_PAGE, {"q": query}))
     assert "Nobody is known" in page_text(client.get(STAFF_PAGE, {"q": "an"}))
 
     def act(what):
@@ -373,8 +376,8 @@ def test_staff_act_for_a_reader_and_the_log_keeps_no_name(stories):
         return client.post(f"{STAFF_PAGE}act/", sent, follow=True)
 
     assert act("download").json()["reads"][0]["title"] == "Story0"
-    assert "0 Stopped" in page_text(act("stop"))
-    assert "0 Allowed" in page_text(act("resume"))
+    assert "0 0 Stopped" in page_text(act("stop"))
+    assert "0 0 Allowed" in page_text(act("resume"))
     assert LogEntry.objects.count() == 3
     assert set(LogEntry.objects.values_list("object_repr", "object_id")) == {("A reader", None)}
 

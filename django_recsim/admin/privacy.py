@@ -16,7 +16,7 @@ from django.utils.translation import gettext_noop, ngettext
 
 from django_recsim import shortcuts
 from django_recsim.admin.base import SinglePageAdmin
-from django_recsim.models import Read
+from django_recsim.models import Conversion, Read
 from django_recsim.privacy import PERMISSION
 from django_recsim.sources.refs import key_id, key_of
 from django_recsim.tracking.importing.members import account_fields
@@ -42,7 +42,7 @@ class PrivacyAdmin(SinglePageAdmin):
         """Search for a reader."""
         query = _param(request.GET, "q").strip()
         found = [
-            (key, name, _read_count(key), shortcuts.is_profiled(key))
+            (key, name, _read_count(key), _conversion_count(key), shortcuts.is_profiled(key))
             for key, name in (_find_readers(query) if query else {}).items()
         ]
         return self.page(request, "privacy", title=_("Privacy requests"), query=query, found=found)
@@ -99,6 +99,13 @@ def _param(params: QueryDict, name: str) -> str:
 def _consequences(key: str, action: str) -> Iterator[str]:
     reads = _read_count(key)
     yield ngettext("Their %d read will be erased.", "Their %d reads will be erased.", reads) % reads
+    if conversions := _conversion_count(key):
+        message = ngettext(
+            "Their %d conversion will be erased. Their account does not change.",
+            "Their %d conversions will be erased. Their account does not change.",
+            conversions,
+        )
+        yield message % conversions
     yield _("They will be taken off every campaign’s list. This can’t be undone.")
     if action == "stop":
         yield _("No history of theirs will be kept, until profiling is allowed again.")
@@ -118,9 +125,13 @@ def _find_readers(query: str) -> dict[str, str]:
             for account in accounts.filter(**{key_field: query})[:1]:
                 if key_of(account) == query:
                     found.setdefault(query, str(account))
-    if _read_count(query) or not shortcuts.is_profiled(query):
+    if _read_count(query) or _conversion_count(query) or not shortcuts.is_profiled(query):
         found.setdefault(query, "")
     return found
+
+
+def _conversion_count(key: str) -> int:
+    return Conversion.objects.filter(reader=key_id(key)).count()
 
 
 def _read_count(key: str) -> int:

@@ -72,9 +72,21 @@ class HistoryList(Serializer):
     articles = HistoryArticle(many=True)
 
 
+class HistoryCredit(HistoryArticle):
+    placement = serializers.CharField(allow_null=True, help_text="Of the last box clicked.")
+
+
+class HistoryConversion(Serializer):
+    kind = serializers.CharField()
+    at = IsoDateTimeField()
+    value = serializers.CharField(allow_null=True, help_text="A decimal number.")
+    credit = HistoryCredit(allow_null=True, help_text="Null once it is in the editors' figures.")
+
+
 class History(Serializer):
     profiled = serializers.BooleanField()
     reads = HistoryRead(many=True)
+    conversions = HistoryConversion(many=True)
     lists = HistoryList(many=True)
 
 
@@ -126,7 +138,7 @@ class HistoryView(BaseView):
     @Operation("eraseHistory", Erased, query=ReaderQuery)
     @timeouts.longer()
     def delete(self, request: Request) -> dict[str, Any]:
-        """Erase a reader's reads and their lines in campaigns."""
+        """Erase a reader's reads, conversions and lines in campaigns."""
         return {"erased": shortcuts.forget(self.get_reader())}
 
 

@@ -22,6 +22,8 @@ from django_recsim.models import (
     ArticleUrl,
     BoxView,
     CampaignPart,
+    Conversion,
+    CreditRollup,
     FormerId,
     NewRead,
     PartKind,
@@ -38,7 +40,11 @@ from django_recsim.storage import sql, upserts
 type NewIds = Mapping[int, int]
 
 # The fields of each rollup that name an article.
-_ROLLUPS: dict[Any, list[str]] = {ArticleRollup: ["article"], RouteRollup: ["article", "under"]}
+_ROLLUPS: dict[Any, list[str]] = {
+    ArticleRollup: ["article"],
+    RouteRollup: ["article", "under"],
+    CreditRollup: ["article"],
+}
 
 
 def rename_source(lease: Lease, old: str, new: str) -> str:
@@ -66,6 +72,7 @@ def move_articles(lease: Lease, moves: Mapping[Ref, Ref]) -> int:
     new_ids = {old.id: new.id for old, new in moves.items()}
     _move_rules(new_ids)
     _move_box_views(lease, new_ids)
+    _move_conversions(new_ids)
     for batch in sql.batches(list(new_ids)):
         with lease.transaction():
             urls = ArticleUrl.objects.filter(article__in=batch).values_list("id", "article")
@@ -106,6 +113,13 @@ def _move_box_views(lease: Lease, new_ids: NewIds) -> None:
             view = pending.filter(pk=key, clicked=rest[1])
             view.update(article=article, clicked=clicked, entries=np.array(shown, "<i8").tobytes())
             lease.keep()
+
+
+def _move_conversions(new_ids: NewIds) -> None:
+    """Move the credit that the rollups have yet to count."""
+    pending = Conversion.objects.filter(pending=1)
+    for id_ in new_ids.keys() & set(pending.values_list("article", flat=True)):
+        pending.filter(article=id_).update(article=new_ids[id_])
 
 
 def _move_rollups(lease: Lease, model: Any, old_ids: list[int], new_ids: NewIds) -> None:

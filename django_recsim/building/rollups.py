@@ -8,7 +8,7 @@ import numpy as np
 from django.db.models import Count, Exists, F, Max, Min, OuterRef, Q, QuerySet, Sum
 
 from django_recsim import clock, conf
-from django_recsim.building import feedback
+from django_recsim.building import feedback, goals
 from django_recsim.building.contributors import ALLOWED_READS_AN_HOUR, BoxQuota, limit
 from django_recsim.building.leases import Lease
 from django_recsim.engine import influence
@@ -43,6 +43,7 @@ def build(lease: Lease, *, from_scratch: bool = False) -> str:
     # Only as many rounds as are waiting now, or a busy site would never let it end.
     for _ in range(0, BoxView.objects.filter(pending=1).count(), sql.BATCH):
         boxes += _count_boxes(lease)
+    goals.count_readers(lease)
     feedback.fade(lease)
     lease.notes["coverage"] = _coverage()
     return f"{hours:,} hours of reads, {boxes:,} boxes"

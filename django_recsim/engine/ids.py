@@ -13,6 +13,9 @@ import numpy as np
 
 from django_recsim.engine.arrays import Ints
 
+#: The bits of a reader's id that hold its `ReaderKind`.
+KIND_BITS = 0b11
+
 
 def digest(*parts: str) -> int:
     """Return a 63-bit hash of `parts`, which fits a signed 64-bit column."""
@@ -47,9 +50,9 @@ class ReaderKind(IntEnum):
 
 def reader_id(kind: ReaderKind, *name: str) -> int:
     """Return a reader's id. Its two lowest bits hold the kind, so kinds never share an id."""
-    return digest(*name) & ~3 | kind
+    return digest(*name) & ~KIND_BITS | kind
 
 
 def reader_ids(kind: ReaderKind, names: Iterable[str]) -> Ints:
     """Return the `reader_id` of each name."""
-    return digests(names) & ~3 | int(kind)
+    return digests(names) & ~KIND_BITS | int(kind)

@@ -4,8 +4,9 @@ from django_recsim.models.attributes import ArticleAttribute, Attribute
 from django_recsim.models.builds import Artifact, ArtifactKind, Block, Job
 from django_recsim.models.campaigns import Campaign, CampaignPart, Download, PartKind, State
 from django_recsim.models.catalogue import Article, ArticleUrl, FormerId, QueryShape
+from django_recsim.models.conversions import Conversion, Credited, CreditRollup
 from django_recsim.models.embeddings import Embedding
-from django_recsim.models.experiments import Assignment
+from django_recsim.models.experiments import Assignment, GoalRollup, Stage
 from django_recsim.models.mail import (
     Mailing,
     MailingState,

@@ -10,19 +10,16 @@ from django_recsim.models.base import PrimaryModel
 from django_recsim.storage import upserts
 
 COUNTS = ("seen", "clicks", "finished")
-_MERGES: upserts.Merges = {"id": None, "last_day": "greatest", **dict.fromkeys(COUNTS, "sum")}
 
 
-class BoxRollup(PrimaryModel):
-    """Counts of boxes seen, of clicks in them, and of clicked articles that were finished."""
+class Rollup(PrimaryModel):
+    """Counts that are kept for each value of some fields."""
 
     id = models.BigIntegerField(primary_key=True)  # A digest of the fields that it is counted by
-    seen = models.BigIntegerField()
-    clicks = models.BigIntegerField()
-    finished = models.BigIntegerField()
 
-    #: The fields that it is counted by.
+    #: The fields that it is counted by, and those that hold the counts.
     key_fields: ClassVar[tuple[str, ...]]
+    count_fields: ClassVar[tuple[str, ...]]
 
     class Meta(PrimaryModel.Meta):
         abstract = True
@@ -30,11 +27,26 @@ class BoxRollup(PrimaryModel):
     @classmethod
     def add(cls, rows: Iterable[dict[str, Any]]) -> None:
         """Add rows of field values to those that are stored. No two may have the same key."""
+        changes: upserts.Merges = {"id": None, "last_day": "greatest"}
+        changes.update(dict.fromkeys(cls.count_fields, "sum"))
         merges: upserts.Merges = {
-            each.name: _MERGES.get(each.name, "old") for each in cls._meta.fields
+            each.name: changes.get(each.name, "old") for each in cls._meta.fields
         }
         keyed = (row | {"id": digest(*(str(row[name]) for name in cls.key_fields))} for row in rows)
         upserts.upsert(cls, merges, [[row[name] for name in merges] for row in keyed])
+
+
+class BoxRollup(Rollup):
+    """Counts of boxes seen, of clicks in them, and of clicked articles that were finished."""
+
+    seen = models.BigIntegerField()
+    clicks = models.BigIntegerField()
+    finished = models.BigIntegerField()
+
+    count_fields = COUNTS
+
+    class Meta(Rollup.Meta):
+        abstract = True
 
 
 class ReadRollup(PrimaryModel):

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any, ClassVar, Self
 
 from django.core.exceptions import ValidationError
-from django.core.validators import MaxValueValidator, MinValueValidator
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 from django.db.models.signals import post_delete, post_save
 from django.dispatch import receiver
@@ -19,6 +19,7 @@ from django_recsim.extensions.recommending import MAX_STRATEGY_LENGTH
 from django_recsim.models.base import PrimaryManager, PrimaryModel, PrimaryQuerySet
 from django_recsim.models.builds import Artifact, ArtifactKind, Job
 from django_recsim.models.catalogue import Article
+from django_recsim.models.conversions import KIND_PATTERN, MAX_KIND_LENGTH
 from django_recsim.sources import attributes
 from django_recsim.sources.attributes import MAX_NAMED_LENGTH
 from django_recsim.storage import sql
@@ -268,6 +269,19 @@ class Experiment(PrimaryModel):
         _("readers who get B, in percent"),
         default=50,
         validators=[MinValueValidator(10), MaxValueValidator(90)],
+    )
+    # A kind of conversion. It is chosen beforehand, since each measure adds to the risk of error.
+    goal = models.CharField(
+        _("goal"),
+        max_length=MAX_KIND_LENGTH,
+        blank=True,
+        default="",
+        db_default="",
+        validators=[
+            RegexValidator(
+                KIND_PATTERN.pattern, _("Name a conversion in lower case, such as “subscribed”.")
+            )
+        ],
     )
     started = models.DateTimeField(_("started"), auto_now_add=True)
     stopped = models.DateTimeField(_("stopped"), null=True, editable=False)

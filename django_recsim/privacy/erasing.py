@@ -13,6 +13,7 @@ def erase(readers: Collection[int]) -> int:
     # Pending views first, or an update could turn one into a read after the reads are deleted.
     models.PendingView.objects.filter(reader__in=readers).delete()
     reads = models.Read.objects.filter(reader__in=readers).delete()[0]
+    models.Conversion.objects.filter(reader__in=readers).delete()
     models.Assignment.objects.filter(reader__in=readers).delete()
     # A list that is saved from now on checks these rows. Earlier lists are rewritten below.
     if models.Campaign.objects.filter(state=models.State.WAITING).exists():

@@ -7,8 +7,9 @@ import numpy as np
 
 from django_recsim import clock, error_log
 from django_recsim.campaigns.articles import stored_refs
+from django_recsim.engine import money
 from django_recsim.engine.arrays import EMPTY
-from django_recsim.models import Article, CampaignPart, Depth, PartKind, Read
+from django_recsim.models import Article, CampaignPart, Conversion, Depth, PartKind, Read
 from django_recsim.sources import configured, hooks
 from django_recsim.sources.refs import Ref
 from django_recsim.storage import sql
@@ -17,8 +18,12 @@ _UNKNOWN: dict[str, Any] = {"article": None, "title": None, "url": None}
 
 
 def export(readers: Collection[int]) -> dict[str, Any]:
-    """Return the readers' reads and their lines in campaigns, latest first, ready for JSON."""
-    return {"reads": _reads(readers), "lists": [each for id_ in readers for each in _lists(id_)]}
+    """Return the readers' reads, conversions and lines in campaigns, latest first, for JSON."""
+    return {
+        "reads": _reads(readers),
+        "conversions": list(_conversions(readers)),
+        "lists": [each for id_ in readers for each in _lists(id_)],
+    }
 
 
 def _reads(readers: Collection[int]) -> list[dict[str, Any]]:
@@ -35,6 +40,25 @@ def _reads(readers: Collection[int]) -> list[dict[str, Any]]:
         }
         for read in reads
     ]
+
+
+def _conversions(readers: Collection[int]) -> Iterator[dict[str, Any]]:
+    """Yield each conversion, with any credit that has yet to move into the rollups.
+
+    Credit for a read that is not their own is left out, since people share browsers and addresses.
+    """
+    for conversion in Conversion.objects.filter(reader__in=readers).order_by("-at", "kind"):
+        credit = None
+        if Read.objects.filter(reader__in=readers, article=conversion.article or 0).exists():
+            refs = [each.ref for each in Article.objects.filter(pk=conversion.article)]
+            article = next(iter(_describe(refs).values()), _UNKNOWN)
+            credit = {**article, "placement": conversion.placement}
+        yield {
+            "kind": conversion.kind,
+            "at": _time(conversion.at),
+            "value": None if conversion.value is None else str(money.to_decimal(conversion.value)),
+            "credit": credit,
+        }
 
 
 def _lists(reader: int) -> Iterator[dict[str, Any]]:

@@ -1,9 +1,12 @@
 """Deletes what has grown old, in batches, so that page views are logged in between."""
 
+from django.db.models import F
+
 from django_recsim import clock, conf, models
 from django_recsim.building import blocks
 from django_recsim.building.leases import Lease
 from django_recsim.campaigns import maintenance
+from django_recsim.engine.ids import KIND_BITS, ReaderKind
 from django_recsim.engine.trends import HOUR
 from django_recsim.storage import sql
 
@@ -13,9 +16,13 @@ def apply(lease: Lease) -> str:
     now = clock.now()
     oldest = now - conf.retention_seconds()
     deleted = sql.delete_in_batches(models.Read.objects.filter(last_at__lt=oldest), lease.keep)
+    counted_arms = models.Assignment.objects.filter(pending=0)
     for rows in (
-        # A read that was on its way when its reader opted out.
+        # A read or a conversion that was on its way when its reader opted out.
         models.Read.objects.filter(reader__in=models.OptOut.objects.values("id")),
+        models.Conversion.objects.filter(reader__in=models.OptOut.objects.values("id")),
+        models.Conversion.objects.filter(at__lt=oldest),
+        models.CreditRollup.objects.filter(day__lt=clock.day(oldest)),
         models.BoxView.objects.filter(at__lt=oldest),
         models.ArticleRollup.objects.filter(day__lt=clock.day(oldest)),
         models.RouteRollup.objects.filter(last_day__lt=clock.day(oldest)),
@@ -25,8 +32,12 @@ def apply(lease: Lease) -> str:
         models.DroppedReads.objects.filter(day__lt=oldest // conf.DAY),
         models.ContributorRollup.objects.filter(day__lt=now // conf.DAY - 1),
         models.ProxyRollup.objects.filter(day__lt=now // conf.DAY - 1),
-        models.Assignment.objects.exclude(
+        counted_arms.exclude(
             experiment__in=models.Experiment.objects.filter(stopped=None).values("pk")
+        ),
+        # Nobody has yesterday's hash.
+        counted_arms.alias(reader_kind=F("reader").bitand(KIND_BITS)).filter(
+            reader_kind=ReaderKind.DAILY_HASH, at__lt=now - conf.DAY
         ),
         models.Erasure.objects.filter(at__lt=now - conf.DAY),
     ):

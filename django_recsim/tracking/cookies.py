@@ -19,6 +19,12 @@ def value(request: HttpRequest) -> str:
     return found if found == OPTED_OUT or _READERS_NAME.fullmatch(found) else ""
 
 
+def name_sent(request: HttpRequest) -> str:
+    """Return the name that the browser sent, even if signing in has just dropped it, or ""."""
+    found = request.COOKIES.get(NAME, "")
+    return found if _READERS_NAME.fullmatch(found) else ""
+
+
 def new_name() -> str:
     return secrets.token_hex(16)
 

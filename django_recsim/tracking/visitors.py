@@ -34,6 +34,8 @@ class Visitor:
     may_hand_over: bool = False
     #: This request earned the cookie, so the view that led to it was logged under the hash.
     is_new: bool = False
+    #: The cookie that came with the request, if it has since been dropped by signing in.
+    former_cookie: str = field(default="", repr=False)
 
     @classmethod
     def from_request(cls, request: HttpRequest, policy: ReaderPolicy | None = None) -> Self:
@@ -60,6 +62,7 @@ class Visitor:
                 bool(cookie and key)
                 and consent == consent_with_key(policy, request, None) == "history"
             ),
+            former_cookie="" if cookie else cookies.name_sent(request),
         )
 
     @classmethod
@@ -115,6 +118,14 @@ class Visitor:
     def hash_id(self) -> int:
         return reader_id(ReaderKind.DAILY_HASH, hashes.todays_salt(), self.claimed_ip, self.browser)
 
+    def anonymous_conversion_id(self) -> int:
+        """Return today's id for the conversions of a visitor who has not agreed to a history.
+
+        It is not the id of their reads, since a payment's time and price could tell whose it is.
+        """
+        who = [self.claimed_ip, self.browser] if self.key is None else [self.key]
+        return reader_id(ReaderKind.DAILY_HASH, hashes.todays_salt(), "conversion", *who)
+
     def network(self) -> int:
         """Return today's digest of an anonymous visitor's network, or 0 for an account.
 
@@ -125,6 +136,16 @@ class Visitor:
     def contributor(self) -> int:
         """Return today's name for the account or network, whose part in the figures is bounded."""
         return self.network() or digest(hashes.todays_salt(), str(self.account))
+
+    def all_ids(self) -> set[int]:
+        """Return every id that this person may have read under, also before they signed in.
+
+        Others may have used the same browser or address, so never show the person those reads.
+        """
+        ids = {self.hash_id(), self.logged_id()}
+        if self.consent == "history" and (name := self.cookie or self.former_cookie):
+            ids.add(reader_id(ReaderKind.COOKIE, name))
+        return ids
 
     def logged_id(self) -> int:
         return self.hash_id() if self.personal_id is None else self.personal_id

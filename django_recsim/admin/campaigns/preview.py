@@ -165,7 +165,28 @@ def _result_table(result: results.Result) -> dict[str, Any]:
         (label, total, read, intervals.wilson(read, total).in_percent())
         for label, total, read in groups
     ]
-    return {"title": result.title, "rows": rows, "gap": gap, "has_holdout": result.held_out > 0}
+    return {
+        "title": result.title,
+        "rows": rows,
+        "gap": gap,
+        "has_holdout": result.held_out > 0,
+        "conversions": [
+            _conversion_table(each, len(result.by_kind))
+            for each in result.by_kind
+            if each.targeted >= MIN_GROUP_SIZE
+        ],
+    }
+
+
+def _conversion_table(result: results.ConversionResult, kinds: int) -> dict[str, Any]:
+    """Return the table of one of a list's `kinds` of conversion, without too small a holdout."""
+    groups = [(_("Targeted"), result.targeted, result.converted)]
+    if result.held_out >= MIN_GROUP_SIZE:
+        groups.append((_("Holdout"), result.held_out, result.held_out_converted))
+    shares = [intervals.wilson_corrected(hits, total, kinds) for _label, total, hits in groups]
+    rows = [(*group, share.in_percent()) for group, share in zip(groups, shares, strict=True)]
+    gap = intervals.difference(*shares).in_percent() if len(shares) > 1 else None
+    return {"kind": result.kind, "rows": rows, "gap": gap}
 
 
 def _options(campaign: Campaign) -> Iterator[tuple[str, object]]:
