@@ -22,13 +22,13 @@ def due():
 
 def test_each_job_runs_when_it_is_due(time_machine):
     stories = publish_many(20)
-    assert due() == ["update", "text", "cosine", "results", "retention", "blend"]
+    assert due() == ["update", "text", "cosine", "results", "retention", "segments", "blend"]
     assert boxed(stories[0], strategy="similar", limit=1) == [stories[10]]
     assert due() == ["update"]
     time_machine.move_to(ago(minutes=-61))
-    assert due() == ["update", "cosine", "results", "retention"]
+    assert due() == ["update", "cosine", "results", "retention", "segments"]
     time_machine.move_to(ago(hours=-23))
-    assert due() == ["update", "text", "cosine", "results", "retention", "blend"]
+    assert due() == ["update", "text", "cosine", "results", "retention", "segments", "blend"]
 
 
 def test_the_text_model_is_refitted_early_after_new_options_or_many_articles(
@@ -68,7 +68,7 @@ def test_a_failing_job_is_shown_by_status_spares_the_others_and_is_retried(
 def test_the_blend_waits_for_a_text_model_that_another_process_is_building():
     publish_many(20)
     elsewhere = Lease("text", print)
-    assert due() == ["update", "cosine", "results", "retention"]
+    assert due() == ["update", "cosine", "results", "retention", "segments"]
     elsewhere.run(text.build)
     assert due() == ["update", "blend"]
 

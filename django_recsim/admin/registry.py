@@ -13,6 +13,7 @@ from django_recsim.admin.members import MemberAdmin
 from django_recsim.admin.overview import OverviewAdmin
 from django_recsim.admin.privacy import PrivacyAdmin
 from django_recsim.admin.rules import RuleAdmin
+from django_recsim.admin.segments import SegmentAdmin
 
 _PAGES: dict[Any, Any] = {
     models.Article: ArticleAdmin,
@@ -23,6 +24,7 @@ _PAGES: dict[Any, Any] = {
     models.Overview: OverviewAdmin,
     models.PrivacyRequest: PrivacyAdmin,
     models.Rule: RuleAdmin,
+    models.Segment: SegmentAdmin,
 }
 
 

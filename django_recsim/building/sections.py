@@ -1,4 +1,4 @@
-"""Makes rules and campaigns follow a section that the host has renamed.
+"""Makes rules, campaigns and segments follow a section that the host has renamed.
 
 We know a section only by the name that `get_section` gives. It counts as renamed once its last
 article has moved to a name that is new to the site. If articles move to a section that had others
@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 
 from django_recsim import clock, conf
 from django_recsim.building.leases import Lease
-from django_recsim.models import Article, Campaign, Rule, State, catalogue
+from django_recsim.models import Article, Campaign, Rule, Segment, State, catalogue
 from django_recsim.models.rules import SECTION_FIELDS, editing
 from django_recsim.sources import configured, hooks
 from django_recsim.sources.refs import Ref
@@ -26,7 +26,7 @@ _GROUPED_BY = ("source", "language", "site")
 
 
 class SectionWatch:
-    """Notices, during one update, that a section which a rule or campaign names was renamed."""
+    """Notices, during one update, the renaming of a section that anything of ours names."""
 
     def __init__(self, lease: Lease, revision: int) -> None:
         self._lease = lease
@@ -34,6 +34,7 @@ class SectionWatch:
         named = [*Rule.objects.not_ended().values_list(*SECTION_FIELDS)]
         for options in _open_campaigns().values_list("options", flat=True):
             named += (options.get(name, ()) for name in _SECTION_OPTIONS)
+        named += (each.criteria.get("sections", ()) for each in Segment.objects.all())
         self._watched = {name for names in named for name in names if name}
         self._samples = [ref for name in self._watched for ref in catalogue.section_sample(name)]
         # Sections that had articles before this update, though it has since rewritten them all.
@@ -79,7 +80,7 @@ class SectionWatch:
         return bool(new) and new not in self._established and not earlier.exists()
 
     def _follow_if_renamed(self, old: str) -> None:
-        """Update rules and campaigns if a source, language or site has emptied `old`."""
+        """Update whatever names `old`, if a source, language or site has emptied it."""
         self._watched.remove(old)  # Asking the sources once in an update is enough.
         groups = defaultdict(list)
         for *group, key in catalogue.in_section(old).values_list(*_GROUPED_BY, "key"):
@@ -96,6 +97,7 @@ class SectionWatch:
             keep_old = is_still_used or len(new_names) < len(names)
             with self._lease.transaction():
                 _update_rules(old, new_names, keep_old=keep_old)
+                _update_segments(old, new_names, keep_old=keep_old)
                 _update_campaigns(old, new_names, keep_old=keep_old)
             self._begun[:] = [e for e in self._begun if e[0] != old or e[1] not in new_names]
 
@@ -126,6 +128,16 @@ def _update_rules(old: str, new_names: list[str], *, keep_old: bool) -> None:
                     rule.pk = None
                 vars(rule).update(dict.fromkeys(fields, name), renamed_from=old)
                 rule.save()
+
+
+def _update_segments(old: str, new_names: list[str], *, keep_old: bool) -> None:
+    """Add the new names wherever a segment's criteria have `old`."""
+    dropped = set() if keep_old else {old}
+    with editing():
+        for segment in Segment.objects.all():
+            if old in (sections := segment.criteria.get("sections", ())):
+                segment.criteria["sections"] = sorted({*sections, *new_names} - dropped)
+                segment.save(update_fields=["criteria"])
 
 
 def _open_campaigns() -> QuerySet[Campaign]:

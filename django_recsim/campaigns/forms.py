@@ -13,6 +13,7 @@ from django_recsim.campaigns.links import MAX_UTM_LENGTH
 from django_recsim.campaigns.options import (
     MAX_LISTS,
     MAX_PER_READER,
+    SEGMENT_OPTIONS,
     CampaignError,
     Include,
     Kind,
@@ -21,6 +22,7 @@ from django_recsim.campaigns.options import (
     Strength,
     top_count,
 )
+from django_recsim.campaigns.segments import criteria
 from django_recsim.engine.arrays import Ints
 from django_recsim.models import Attribute, Campaign, catalogue
 from django_recsim.sources import attributes
@@ -72,6 +74,33 @@ class AttributesField(forms.Field):
             raise forms.ValidationError(_("No article has had the attribute %s.") % unknown[0])
 
 
+class SegmentsField(forms.MultipleChoiceField):
+    """Takes segments' names in any letter case, and refuses one that does not exist."""
+
+    widget = forms.CheckboxSelectMultiple
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(required=False, **kwargs)
+        self._names: list[str] = []
+
+    def offer(self, names: list[str], chosen: list[str]) -> None:
+        """Offer the segments. A chosen one that was deleted stays ticked, so it can't be missed."""
+        self._names = names
+        deleted = [(name, _("%s (deleted)") % name) for name in chosen if name not in names]
+        self.choices = [*((name, criteria.label_of(name)) for name in names), *deleted]
+
+    def to_python(self, value: Any) -> list[str]:
+        spellings = {name.casefold(): name for name in self._names}
+        names = super().to_python(value) or ()
+        return list(dict.fromkeys(spellings.get(name.casefold(), name) for name in names))
+
+    def validate(self, value: list[str]) -> None:
+        if unknown := [name for name in value if name not in self._names]:
+            message = _("There is no segment “%(name)s”. Choose from: %(known)s.")
+            facts = {"name": unknown[0], "known": "; ".join(self._names)}
+            raise forms.ValidationError(message % facts)
+
+
 class CampaignForm(forms.Form):
     """A campaign's name, options and suppression list."""
 
@@ -110,6 +139,13 @@ class CampaignForm(forms.Form):
             "The strongest after every filter: a share, such as 10%, or a count, such as 500."
         ),
         max_length=20,
+    )
+    segments = SegmentsField(
+        label=_("Only readers in"),
+        help_text=_("Any of these segments. With none ticked, everyone."),
+    )
+    without_segments = SegmentsField(
+        label=_("No readers in"), help_text=_("Whoever is in any of these segments is left out.")
     )
     reader_sections = forms.MultipleChoiceField(
         label=_("Only readers of"),
@@ -199,6 +235,10 @@ class CampaignForm(forms.Form):
         for name in ("sections", "reader_sections"):
             field: Any = self.fields[name]
             field.choices = [(each, each) for each in sorted({*known, *initial[name]})]
+        segments = list(criteria.by_name())
+        for name in SEGMENT_OPTIONS:
+            field = self.fields[name]
+            field.offer(segments, initial[name])
 
     def clean(self) -> None:
         self._check_next_edition()
@@ -216,6 +256,13 @@ class CampaignForm(forms.Form):
         except CampaignError as error:
             raise forms.ValidationError(str(error)) from error
         return str(self.cleaned_data["top"])
+
+    def clean_without_segments(self) -> list[str]:
+        names: list[str] = self.cleaned_data["without_segments"]
+        if both := [name for name in names if name in self.cleaned_data.get("segments", ())]:
+            message = _("“%s” can’t be both chosen and left out.")
+            raise forms.ValidationError(message % criteria.label_of(both[0]))
+        return names
 
     def clean_active_days(self) -> int | None:
         return self._within_retention("active_days")

@@ -14,6 +14,8 @@ from django_recsim.sources import attributes
 PERMISSION = "django_recsim.export_targets"
 MAX_PER_READER = 100
 MAX_LISTS = 100
+# The options that are lists of segments' names.
+SEGMENT_OPTIONS = ("segments", "without_segments")
 
 
 class CampaignError(ValueError):
@@ -55,6 +57,8 @@ class Options:
     where: list[str] = field(default_factory=list)
     without: list[str] = field(default_factory=list)
     reader_sections: list[str] = field(default_factory=list)
+    segments: list[str] = field(default_factory=list)
+    without_segments: list[str] = field(default_factory=list)
     active_days: int | None = None
     cap: int | None = None
     cap_days: int = 7

@@ -23,6 +23,8 @@ class Step(TextChoices):
     UNSUBSCRIBED = "unsubscribed", _("Unsubscribed, bounced or complained")
     INACTIVE = "inactive", _("Not active lately")
     OTHER_SECTIONS = "other_sections", _("Read none of the sections")
+    OUTSIDE_SEGMENTS = "outside_segments", _("In none of the segments")
+    IN_EXCLUDED_SEGMENT = "excluded_segment", _("In a segment that is left out")
     CAPPED = "capped", _("At the frequency cap")
     READ_OR_SENT = "knows", _("Already read it, or were sent it")
     NO_STRENGTH = "no_strength", _("No strength at all")
@@ -40,7 +42,14 @@ class Step(TextChoices):
 # A marketer can tell who is in a group, so a count of reads in a smaller one is about a person.
 MIN_GROUP_SIZE = 10
 # The steps whose counts tell what people have read.
-_READING_STEPS = (Step.INACTIVE, Step.OTHER_SECTIONS, Step.READ_OR_SENT, Step.NO_STRENGTH)
+_READING_STEPS = (
+    Step.INACTIVE,
+    Step.OTHER_SECTIONS,
+    Step.OUTSIDE_SEGMENTS,
+    Step.IN_EXCLUDED_SEGMENT,
+    Step.READ_OR_SENT,
+    Step.NO_STRENGTH,
+)
 
 #: Each step, with the number that it removed. A list, since JSON columns reorder keys.
 type Steps = list[tuple[str, int]]
@@ -82,6 +91,7 @@ class Report:
     unmatched: int = 0  # With too few readers, and not targeted by text either
     with_filler: int = 0
     unfilled: int = 0
+    segment_notes: list[str] = field(default_factory=list)
 
     @classmethod
     def load(cls, data: dict[str, Any]) -> Self:
@@ -96,6 +106,7 @@ class Report:
 
     def notes(self) -> Iterator[str]:
         """Yield the sentences that a marketer should read before sending."""
+        yield from self.segment_notes
         if self.left_out:
             message = ngettext(
                 "%d chosen article is hidden, sensitive, expired, banned or filtered out.",

@@ -11,6 +11,7 @@ from django_recsim.jobs.cosine import CosineJob
 from django_recsim.jobs.results import ResultsJob
 from django_recsim.jobs.retention import RetentionJob
 from django_recsim.jobs.rollups import RollupsJob
+from django_recsim.jobs.segments import SegmentsJob
 from django_recsim.jobs.text import TextJob
 from django_recsim.jobs.update import UpdateJob
 
@@ -25,6 +26,7 @@ JOBS: dict[str, ScheduledJob] = {
         MapJob(),
         ResultsJob(),
         RetentionJob(),
+        SegmentsJob(),
         BlendJob(),
     )
 }

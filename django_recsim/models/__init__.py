@@ -36,3 +36,4 @@ from django_recsim.models.rollups import (
     RouteRollup,
 )
 from django_recsim.models.rules import Experiment, Rule, RuleKind
+from django_recsim.models.segments import SampledMember, Segment

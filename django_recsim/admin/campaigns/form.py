@@ -28,6 +28,8 @@ _FIELDSETS: list[tuple[Any, list[Any]]] = [
         _("Readers"),
         [
             "top",
+            "segments",
+            "without_segments",
             "reader_sections",
             "active_days",
             "cap",

@@ -1,6 +1,7 @@
 """Gathers what ranking needs: the candidate articles, the eligible readers, and their strengths."""
 
 from collections.abc import Callable
+from itertools import chain
 
 import numpy as np
 from django.utils.translation import gettext as _
@@ -14,6 +15,7 @@ from django_recsim.campaigns.people import People
 from django_recsim.campaigns.reports import Report
 from django_recsim.campaigns.targeting import filters
 from django_recsim.campaigns.targeting.candidates import get_candidates
+from django_recsim.campaigns.targeting.segments import SegmentFilters
 from django_recsim.engine.arrays import Ints, ints, is_in
 from django_recsim.engine.cosine import binary_matrix
 from django_recsim.engine.influence import are_independent
@@ -39,6 +41,7 @@ class Scores:
     def __init__(self, campaign: Campaign, lease: Lease, progress: Progress) -> None:
         self.options = options = Options(**campaign.options)
         now = clock.now()
+        segments = SegmentFilters(options)
 
         progress(2, _("Checking the articles"))
         chosen = stored_refs(campaign.pk, PartKind.CHOSEN_ARTICLES)
@@ -56,11 +59,17 @@ class Scores:
         )
 
         progress(20, _("Fetching reads"))
-        reads, known_pairs = self._fetch_history(now)
+        sensitive = ints(sensitive_ids())
+        # First, so that the reads of the segments and of the strengths are never held together.
+        by_segment = [
+            *segments.apply(self.members, self.people, sensitive, self.report, lease.keep)
+        ]
+        reads, known_pairs = self._fetch_history(now, sensitive)
 
         progress(45, _("Filtering"))
         passes = np.ones(len(self.members.reader), np.bool_)
-        for step, removed in filters.apply(campaign, self.members, self.people, reads, now):
+        others = filters.apply(campaign, self.members, self.people, reads, now)
+        for step, removed in chain(others, by_segment):
             self.report.steps.append((step.value, int(np.count_nonzero(passes & removed))))
             passes &= ~removed
         self.eligible = np.flatnonzero(passes)
@@ -73,6 +82,8 @@ class Scores:
         reads = reads.where(reads.at >= now - conf.window_seconds())
         focused = options.strength == Strength.FOCUSED
         self.strengths = Strengths(reads, self.members.reader[passes], focused=focused)
+        #: The articles whose reads shape the list.
+        self.read_articles = np.union1d(self.strengths.articles, segments.read_articles)
         self.newsletter = None
         # Articles that nobody chose have yet to show that they are worth a newsletter's slot.
         if focused and chosen is None and options.kind == Kind.PERSONAL:
@@ -82,9 +93,8 @@ class Scores:
         if focused:
             self._fall_back_on_text(lease, progress)
 
-    def _fetch_history(self, now: int) -> tuple[Reads, Ints]:
+    def _fetch_history(self, now: int, sensitive: Ints) -> tuple[Reads, Ints]:
         """Return the reads that strengths may use, and the pairs that were already read or sent."""
-        sensitive = ints(sensitive_ids())
         span = max(conf.window_seconds(), (self.options.active_days or 0) * conf.DAY)
         reader, article, last_at, depth, network_key = Read.objects.recent_or_of_articles(
             now - span, self.ids

@@ -14,7 +14,14 @@ from django_recsim.campaigns import lifecycle, links, members, repeats, results
 from django_recsim.campaigns.files.export import Export
 from django_recsim.campaigns.files.formats import get_formats
 from django_recsim.campaigns.forms import CampaignForm
-from django_recsim.campaigns.options import Include, Kind, Options, Repeat, Strength
+from django_recsim.campaigns.options import (
+    SEGMENT_OPTIONS,
+    Include,
+    Kind,
+    Options,
+    Repeat,
+    Strength,
+)
 from django_recsim.campaigns.rechecks import check_ready
 from django_recsim.campaigns.reports import Report, describe_left_out
 from django_recsim.management.base import RecsimCommand, open_binary
@@ -24,7 +31,13 @@ from django_recsim.sources.refs import Ref
 
 AUTHOR = "recsim_targets"
 # The form's fields whose option has another name.
-FLAGS = {"sections": "section", "reader_sections": "readers-of", "suppression": "suppress"}
+FLAGS = {
+    "sections": "section",
+    "reader_sections": "readers-of",
+    "segments": "segment",
+    "without_segments": "without-segment",
+    "suppression": "suppress",
+}
 
 
 class Command(RecsimCommand):
@@ -46,6 +59,8 @@ class Command(RecsimCommand):
         include = partial(add, action="store_const", dest="include")
         many("--reader", metavar="KEY", help="Only this member. May be repeated.")
         add("--top", help="Keep this many readers (500) or this share (60%%).")
+        many("--segment", dest="segments", metavar="NAME", help="Only readers in it, or another.")
+        many("--without-segment", dest="without_segments", metavar="NAME", help="Nobody in it.")
         many("--readers-of", dest="reader_sections", metavar="SECTION", help="Only its readers.")
         add("--active-days", metavar="N", help="Only those who read in the last N days.")
         add("--cap", metavar="N", help="Leave out those who were lately sent N campaigns.")
@@ -114,7 +129,7 @@ class Command(RecsimCommand):
         data = asdict(Options()) | {"name": f"{AUTHOR} {clock.moment(clock.now()):%Y-%m-%d}"}
         data |= {name: value for name, value in options.items() if value is not None}
         sections: Any = {name: _as_list(data[name]) for name in ("sections", "reader_sections")}
-        data |= sections
+        data |= sections | {name: _as_list(data[name]) for name in SEGMENT_OPTIONS}
         data |= {"kind": kind, "holdout": str(data["holdout"]).strip("% ").replace(",", ".")}
 
         refs = [Ref.from_article(get_article(name)) for name in names] or None
