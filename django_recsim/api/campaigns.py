@@ -1,4 +1,4 @@
-"""The operations with which a mail tool lists campaigns, downloads them and marks them as sent."""
+"""The operations that list and download campaigns, mark them as sent and give their results."""
 
 from typing import Any
 
@@ -13,12 +13,14 @@ from django_recsim.api.base import BaseView, Operation
 from django_recsim.api.errors import error_response
 from django_recsim.api.fields import IsoDateTimeField, LazyChoiceField, Serializer
 from django_recsim.api.policies import CanExportTargets
+from django_recsim.api.tables import tables_field
 from django_recsim.campaigns import results
 from django_recsim.campaigns.files.export import Export
 from django_recsim.campaigns.files.formats import get_formats
 from django_recsim.campaigns.files.responses import streamed
 from django_recsim.campaigns.options import CampaignError, Kind, Options
 from django_recsim.models import Campaign, State
+from django_recsim.reports import campaign_results
 
 MAX_LISTED = 100
 MAX_ID = 2**53 - 1
@@ -27,6 +29,7 @@ _NOT_READY = {
     **_NOT_FOUND,
     409: "The list is not made yet, failed, has expired or has nobody left.",
 }
+_NOT_SENT = {**_NOT_FOUND, 409: "The campaign has not been sent."}
 
 
 def _id_field(help_text: str, **kwargs: Any) -> serializers.IntegerField:
@@ -39,6 +42,10 @@ class CampaignPath(Serializer):
 
 class DownloadPath(CampaignPath):
     format_name = LazyChoiceField(get_formats)
+
+
+class ResultsTablePath(CampaignPath):
+    table = serializers.ChoiceField(list(campaign_results.TABLES))
 
 
 class CampaignListQuery(Serializer):
@@ -62,6 +69,12 @@ class CampaignDetail(CampaignPath):
 
 class CampaignList(Serializer):
     campaigns = CampaignDetail(many=True)
+
+
+class CampaignResults(CampaignPath):
+    measured = IsoDateTimeField(allow_null=True, help_text="Null until the first figures come.")
+    ends = IsoDateTimeField(help_text="Figures that were measured after this are final.")
+    tables = tables_field(campaign_results.TABLES)
 
 
 class _CampaignView(BaseView):
@@ -117,6 +130,34 @@ class SentView(_CampaignView):
         return _serialize(campaign)
 
 
+class ResultsView(_CampaignView):
+    @Operation("getCampaignResults", CampaignResults, path=CampaignPath, errors=_NOT_SENT)
+    def get(self, request: Request, **kwargs: str) -> dict[str, Any]:
+        """Return the tables of a campaign's results, without any group that is too small."""
+        campaign = self.get_campaign()
+        campaign_results.prepare_tables(campaign)
+        return {
+            "id": campaign.pk,
+            "measured": _iso_time(campaign.measured),
+            "ends": _iso_time(results.ends(campaign)),
+            "tables": campaign_results.TABLES.rows(campaign),
+        }
+
+
+class ResultsCsvView(_CampaignView):
+    @Operation("downloadCampaignResults", None, path=ResultsTablePath, errors=_NOT_SENT)
+    def get(self, request: Request, **kwargs: str) -> HttpResponseBase:
+        """Return one table of a campaign's results as CSV."""
+        campaign = self.get_campaign()
+        campaign_results.prepare_tables(campaign)
+        table = campaign_results.TABLES[self.params["table"]]
+        return table.csv_response(campaign, campaign_results.file_stem(campaign))
+
+
+def _iso_time(at: int) -> str | None:
+    return clock.moment(at).isoformat() if at else None
+
+
 def _campaigns() -> QuerySet[Campaign]:
     return Campaign.objects.exclude(state=State.DRAFT)
 
@@ -136,5 +177,5 @@ def _serialize(campaign: Campaign) -> dict[str, Any]:
         "recipients": campaign.recipients,
         "author": campaign.author,
         "series": campaign.series_id,
-        **{name: clock.moment(at).isoformat() if at else None for name, at in times.items()},
+        **{name: _iso_time(at) for name, at in times.items()},
     }

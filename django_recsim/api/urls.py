@@ -24,6 +24,8 @@ ROUTES: dict[str, type[BaseView]] = {
     "campaigns/<id>/": campaigns.CampaignDetailView,
     "campaigns/<id>/files/<format_name>/": campaigns.DownloadView,
     "campaigns/<id>/sent/": campaigns.SentView,
+    "campaigns/<id>/results/": campaigns.ResultsView,
+    "campaigns/<id>/results/<table>/csv/": campaigns.ResultsCsvView,
 }
 
 

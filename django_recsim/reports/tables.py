@@ -2,7 +2,7 @@
 
 import math
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
@@ -13,6 +13,7 @@ from django.utils.http import content_disposition_header
 from django_recsim.extensions import ExportFormat
 
 type Value = str | bool | int | float | date | datetime | None
+type Rows = Iterator[tuple[Any, ...]]
 type GetRows[Subject] = Callable[[Subject], Iterable[Sequence[Any]]]
 
 

@@ -32,6 +32,8 @@ def test_the_schema_has_every_operation_under_its_published_id():
         "get /campaigns/{id}/": "getCampaign",
         "get /campaigns/{id}/files/{format_name}/": "downloadCampaign",
         "post /campaigns/{id}/sent/": "markCampaignSent",
+        "get /campaigns/{id}/results/": "getCampaignResults",
+        "get /campaigns/{id}/results/{table}/csv/": "downloadCampaignResults",
     }
 
 

@@ -17,6 +17,7 @@ from django_recsim import clock
 from django_recsim.admin.base import ReadOnlyAdmin
 from django_recsim.admin.campaigns import buttons, preview
 from django_recsim.admin.campaigns.form import OptionsForm
+from django_recsim.admin.campaigns.results import results_csv
 from django_recsim.campaigns import edits, lifecycle, links, repeats
 from django_recsim.campaigns.files.export import Export
 from django_recsim.campaigns.files.responses import streamed
@@ -65,6 +66,7 @@ class CampaignAdmin(ReadOnlyAdmin):
             "options": self._options,
             "download": require_GET(self._download),
             "act": self._act,
+            "results": results_csv,
         }
         routes = (
             self.route(f"<int:pk>/{name}/", name, self._with_campaign(view))

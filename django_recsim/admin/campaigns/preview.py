@@ -21,9 +21,9 @@ from django_recsim.campaigns.files.formats import get_formats
 from django_recsim.campaigns.forms import CampaignForm
 from django_recsim.campaigns.options import CampaignError, Kind, Options, Repeat
 from django_recsim.campaigns.reports import MIN_GROUP_SIZE, Report, Step, describe_left_out
-from django_recsim.engine import intervals
 from django_recsim.models import Campaign, CampaignPart, PartKind, State
 from django_recsim.models.lines import FILLER
+from django_recsim.reports import campaign_results
 from django_recsim.reports.health.base import SCHEDULE_HINT
 
 SAMPLE_ROWS = 5
@@ -44,9 +44,8 @@ def get_context(campaign: Campaign, request: HttpRequest) -> dict[str, Any]:
     formats = get_formats()
     is_ready = campaign.state == State.READY
     is_available = is_ready and not campaign.has_expired
-    is_running = is_ready and campaign.sent and campaign.measured <= results.ends(campaign)
-    if is_running and lifecycle.is_small():
-        results.measure(campaign)
+    campaign_results.refresh(campaign)
+    list_results = campaign_results.by_list(campaign)
     is_overdue = not campaign.attempts and clock.now() - campaign.created > OVERDUE_SECONDS
     times = {
         "made": campaign.made or campaign.created,
@@ -72,7 +71,8 @@ def get_context(campaign: Campaign, request: HttpRequest) -> dict[str, Any]:
         "warning": _download_warning(campaign, report) if is_available else "",
         "may_discard": buttons.may_discard(campaign),
         "formats": formats,
-        "results": [_result_table(results.Result(*each)) for each in campaign.results],
+        "results": list_results,
+        "has_conversions": any(each.conversions for each in list_results),
         "min_group_size": MIN_GROUP_SIZE,
         "options": list(_options(campaign)),
         "downloads": [
@@ -144,49 +144,6 @@ def _samples(campaign: Campaign) -> Iterator[tuple[str, list[tuple[str, float | 
         ]
         email = mailable[lines.key[row].decode()].email
         yield email, articles[: Options(**campaign.options).slots]
-
-
-def _result_table(result: results.Result) -> dict[str, Any]:
-    """Return the table of one list's results, without any group that is too small to show."""
-    groups = []
-    if result.targeted >= MIN_GROUP_SIZE:
-        groups.append((_("Targeted"), result.targeted, result.read))
-        if result.read != result.read_signed_in:
-            label = _("Targeted, counting signed-in reads only")
-            groups.append((label, result.targeted, result.read_signed_in))
-    gap = None
-    if min(result.targeted, result.held_out) >= MIN_GROUP_SIZE:
-        groups.append((_("Holdout"), result.held_out, result.held_out_read))
-        gap = intervals.difference(
-            intervals.wilson(result.read_signed_in, result.targeted),
-            intervals.wilson(result.held_out_read, result.held_out),
-        ).in_percent()
-    rows = [
-        (label, total, read, intervals.wilson(read, total).in_percent())
-        for label, total, read in groups
-    ]
-    return {
-        "title": result.title,
-        "rows": rows,
-        "gap": gap,
-        "has_holdout": result.held_out > 0,
-        "conversions": [
-            _conversion_table(each, len(result.by_kind))
-            for each in result.by_kind
-            if each.targeted >= MIN_GROUP_SIZE
-        ],
-    }
-
-
-def _conversion_table(result: results.ConversionResult, kinds: int) -> dict[str, Any]:
-    """Return the table of one of a list's `kinds` of conversion, without too small a holdout."""
-    groups = [(_("Targeted"), result.targeted, result.converted)]
-    if result.held_out >= MIN_GROUP_SIZE:
-        groups.append((_("Holdout"), result.held_out, result.held_out_converted))
-    shares = [intervals.wilson_corrected(hits, total, kinds) for _label, total, hits in groups]
-    rows = [(*group, share.in_percent()) for group, share in zip(groups, shares, strict=True)]
-    gap = intervals.difference(*shares).in_percent() if len(shares) > 1 else None
-    return {"kind": result.kind, "rows": rows, "gap": gap}
 
 
 def _options(campaign: Campaign) -> Iterator[tuple[str, object]]:
