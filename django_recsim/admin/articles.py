@@ -18,7 +18,7 @@ from django_recsim.admin.base import EDITORS, MARKETERS, ReadOnlyAdmin
 from django_recsim.admin.charts import Series
 from django_recsim.models import Article, Attribute, Rule, RuleKind, catalogue
 from django_recsim.models.rules import ARTICLE_FIELDS
-from django_recsim.reports import articles, explanations
+from django_recsim.reports import articles, conversions, explanations
 from django_recsim.reports.placements import known_placements
 from django_recsim.reports.rules import states
 from django_recsim.sources import configured
@@ -117,6 +117,7 @@ class ArticleAdmin(ArticleCampaignActions, ReadOnlyAdmin):
             placement=placement,
             clicks=clicks,
             charts=_charts(clicks),
+            credit=list(conversions.stories(min(clicks.days), article=pk)),
             routes=articles.routes(pk),
             rules=states(_rules_about(article)),
             rule_buttons=RULE_BUTTONS,

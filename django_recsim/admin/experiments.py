@@ -15,16 +15,18 @@ from django.utils.translation import gettext_lazy as _
 
 from django_recsim.admin.base import CustomPagesAdmin
 from django_recsim.admin.saving import NoDuplicatesAdmin
-from django_recsim.admin.suggestions import PlacementInput
+from django_recsim.admin.suggestions import ConversionKindInput, PlacementInput
 from django_recsim.engine.intervals import Interval
 from django_recsim.extensions.recommending import get_strategy, strategy_choices, strategy_label
-from django_recsim.models import Experiment, ExperimentRollup
+from django_recsim.models import Conversion, Experiment, ExperimentRollup, GoalRollup
 from django_recsim.reports.experiments import Metric, experiment_results
 from django_recsim.reports.placements import has_no_article, known_placements
 
 # In the units of the template's SVG.
 BAR_MARGIN = 5
 BAR_WIDTH = 190
+# The decimal places of a percentage. Conversions are rarer than clicks.
+RATE_PLACES, CONVERSION_RATE_PLACES = 1, 2
 
 
 class ExperimentForm(forms.ModelForm):  # type: ignore[type-arg]
@@ -43,18 +45,22 @@ class ExperimentForm(forms.ModelForm):  # type: ignore[type-arg]
         return super().clean()
 
     class Meta:
-        widgets = {"placement": PlacementInput}
+        widgets = {"placement": PlacementInput, "goal": ConversionKindInput}
         help_texts = {
             "placement": _(
                 "The boxes to try it in. Leave it empty for those that have no placement."
             ),
             "share": _("It starts when you save, and can’t be changed after that."),
+            "goal": _(
+                "A kind of conversion to judge it on too, such as “subscribed”. "
+                "Leave it empty to compare only clicks and finished reads."
+            ),
         }
 
 
 class ExperimentAdmin(NoDuplicatesAdmin, CustomPagesAdmin):
     form = ExperimentForm
-    fields = ("name", "placement", "first", "second", "share")
+    fields = ("name", "placement", "first", "second", "goal", "share")
     list_display = (
         "name",
         "placement",
@@ -103,12 +109,17 @@ class ExperimentAdmin(NoDuplicatesAdmin, CustomPagesAdmin):
         self.delete_queryset(request, Experiment.objects.filter(pk=obj.pk))
 
     def delete_queryset(self, request: HttpRequest, queryset: Any) -> None:
-        ExperimentRollup.objects.filter(experiment__in=[each.pk for each in queryset]).delete()
+        for rollups in (ExperimentRollup.objects, GoalRollup.objects):
+            rollups.filter(experiment__in=[each.pk for each in queryset]).delete()
         queryset.delete()
 
     def _page(self, request: HttpRequest, pk: int) -> HttpResponse:
         experiment = get_object_or_404(Experiment, pk=pk)
         result = experiment_results([experiment])[pk]
+        measures = [_table(experiment, each) for each in (result.clicks, result.finished)]
+        if result.conversions:
+            goal = {"is_per_reader": True, "places": CONVERSION_RATE_PLACES}
+            measures.insert(0, _table(experiment, result.conversions) | goal)
         return self.page(
             request,
             "experiment",
@@ -117,7 +128,9 @@ class ExperimentAdmin(NoDuplicatesAdmin, CustomPagesAdmin):
             second=strategy_label(experiment.second),
             verdict=result.verdict,
             has_boxes=any(len(arm.seen) for arm in result.clicks.arms),
-            measures=[_table(experiment, each) for each in (result.clicks, result.finished)],
+            measures=measures,
+            is_goal_unknown=experiment.goal
+            and not Conversion.objects.filter(kind=experiment.goal).exists(),
             may_stop=not experiment.stopped and self.has_change_permission(request),
             may_delete=self.has_delete_permission(request),
         )
@@ -164,7 +177,7 @@ def _table(experiment: Experiment, measure: Metric) -> dict[str, Any]:
         )
         for name, arm, interval in zip(names, measure.arms, intervals, strict=True)
     ]
-    table: dict[str, Any] = {"label": measure.label, "rows": rows}
+    table: dict[str, Any] = {"label": measure.label, "rows": rows, "places": RATE_PLACES}
     if measure.comparison:
         value, low, high = gap = measure.comparison.gap.in_percent()
         table |= {

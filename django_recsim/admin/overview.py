@@ -5,6 +5,7 @@ from django.urls import URLPattern
 from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 
+from django_recsim.admin import conversions
 from django_recsim.admin.base import SinglePageAdmin
 from django_recsim.admin.charts import Series
 from django_recsim.reports import health, overview
@@ -33,6 +34,7 @@ class OverviewAdmin(SinglePageAdmin):
             trending=overview.trending(),
             coverage=overview.coverage(),
             placements=overview.placements(span.start)[:PLACEMENTS_SHOWN],
+            conversions=conversions.get_context(request, span),
         )
 
     def _csv_view(self, request: HttpRequest, table: str) -> HttpResponse:

@@ -1,4 +1,4 @@
-"""The fields in which an editor names a placement or an attribute."""
+"""The fields in which an editor names a placement, an attribute or a kind of conversion."""
 
 from collections.abc import Iterable
 from itertools import groupby, islice
@@ -9,6 +9,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from django_recsim.models import Attribute
+from django_recsim.reports.conversions import known_kinds
 from django_recsim.reports.placements import known_placements
 
 # Of a name that has more values, such as a tag, only so many are suggested.
@@ -33,6 +34,11 @@ class _SuggestingInput(forms.TextInput):
 class PlacementInput(_SuggestingInput):
     def get_suggestions(self) -> Iterable[str]:
         return known_placements()
+
+
+class ConversionKindInput(_SuggestingInput):
+    def get_suggestions(self) -> Iterable[str]:
+        return known_kinds()[:MAX_VALUES_SUGGESTED]
 
 
 class AttributeInput(_SuggestingInput):

@@ -57,6 +57,15 @@ class CanActForReader(BasePermission):
         return obj == ME or _has_perm(request, self.permission)
 
 
+class CanActForAnyReader(BasePermission):
+    """Lets in only the site's own servers, for what a reader must not say of themselves."""
+
+    message = f"This needs the permission {ACT_FOR_READERS}."
+
+    def has_permission(self, request: Request, view: Any) -> bool:
+        return _has_perm(request, ACT_FOR_READERS)
+
+
 class CanHandlePrivacy(CanActForReader):
     permission = privacy.PERMISSION
 

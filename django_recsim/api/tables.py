@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import date, datetime
+from decimal import Decimal
 from typing import Any
 
 from rest_framework import serializers
@@ -14,6 +15,7 @@ _FIELDS: Mapping[type, Any] = {
     bool: serializers.BooleanField,
     int: serializers.IntegerField,
     float: serializers.FloatField,
+    Decimal: serializers.CharField,  # As text, an amount of money stays exact.
     date: serializers.DateField,
     datetime: IsoDateTimeField,
 }

@@ -5,7 +5,7 @@ from django.urls import path, re_path
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_safe
 
-from django_recsim.api import campaigns, overview, readers, recommendations
+from django_recsim.api import campaigns, conversions, overview, readers, recommendations
 from django_recsim.api.base import BaseView
 from django_recsim.api.errors import error_response
 from django_recsim.views.guards import standalone
@@ -16,6 +16,7 @@ ROUTES: dict[str, type[BaseView]] = {
     "feed/": recommendations.FeedView,
     "reads/": readers.ReadsView,
     "views/": readers.ViewsView,
+    "conversions/": conversions.ConversionsView,
     "history/": readers.HistoryView,
     "profiling/": readers.ProfilingView,
     "overview/": overview.OverviewView,

@@ -12,11 +12,11 @@ import numpy as np
 
 from django_recsim.engine.arrays import Flags, Ints
 from django_recsim.engine.ids import digest
-from django_recsim.engine.intervals import Interval
+from django_recsim.engine.intervals import RISK, Interval
 
 BUCKETS = 200
-# The 5% risk of a false result is shared by an experiment's two measures.
-ALPHA = 0.05 / 2
+# Every experiment measures clicks and finished reads. One with a goal also measures conversions.
+USUAL_MEASURES = 2
 # The intervals are at their tightest for differences of about this share of the rate.
 EXPECTED_EFFECT = 0.2
 # With fewer, the estimates are too far from normal for any interval.
@@ -24,7 +24,10 @@ MIN_HITS, MIN_BUCKETS = 30, 15
 
 
 class Counts(NamedTuple):
-    """An arm's hits and boxes seen, for each of its buckets that has seen any."""
+    """An arm's hits and boxes seen, for each of its buckets that has seen any.
+
+    For conversions, `seen` holds the readers who entered.
+    """
 
     hits: Ints
     seen: Ints
@@ -71,17 +74,21 @@ def is_second(bucket_number: int | Ints, percentage: int) -> bool | Flags:
     return bucket_number * 100 < percentage * BUCKETS
 
 
-def compare(first: Counts, second: Counts) -> Comparison | None:
-    """Compare two arms, or return None while there is too little data."""
+def compare(first: Counts, second: Counts, measures: int = USUAL_MEASURES) -> Comparison | None:
+    """Compare two arms, or return None while there is too little data.
+
+    The experiment's `measures` share the risk of a false result.
+    """
     hits, seen = (int(one.sum() + other.sum()) for one, other in zip(first, second, strict=True))
     if min(hits, seen - hits) < MIN_HITS or min(len(first.seen), len(second.seen)) < MIN_BUCKETS:
         return None
+    alpha = RISK / measures
     pooled = hits / seen
     one, other = first.variance(pooled), second.variance(pooled)
 
     def around(value: float, variance: float, lowest: float) -> Interval:
         weight = (EXPECTED_EFFECT * pooled) ** 2 / variance
-        radius = math.sqrt(variance * (1 + 1 / weight) * math.log((1 + weight) / ALPHA**2))
+        radius = math.sqrt(variance * (1 + 1 / weight) * math.log((1 + weight) / alpha**2))
         return Interval(value, max(lowest, value - radius), min(1, value + radius))
 
     gap = around(second.rate - first.rate, one + other, -1)

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from django.utils.translation import gettext as _
 
-from django_recsim.engine.experiments import Comparison, Counts, compare, is_second
+from django_recsim.engine.arrays import Ints
+from django_recsim.engine.experiments import USUAL_MEASURES, Comparison, Counts, compare, is_second
 from django_recsim.extensions.recommending import strategy_label
-from django_recsim.models import Experiment, ExperimentRollup
+from django_recsim.models import Experiment, ExperimentRollup, GoalRollup
+from django_recsim.models.rollups import Rollup
 
 
 class Metric(NamedTuple):
@@ -23,9 +25,26 @@ class ExperimentResult(NamedTuple):
     experiment: Experiment
     clicks: Metric
     finished: Metric
+    #: None unless the experiment has a goal.
+    conversions: Metric | None = None
 
     @property
     def verdict(self) -> str:
+        if self.conversions is None:
+            return self._verdict_on_boxes()
+        on_goal = self._verdict_on_goal(self.conversions)
+        if self._winner(self.clicks) or self._winner(self.finished):
+            return f"{on_goal} {self._verdict_on_boxes()}"
+        return on_goal
+
+    def _verdict_on_goal(self, conversions: Metric) -> str:
+        if winner := self._winner(conversions):
+            return _("%s gets more conversions.") % winner
+        if not conversions.comparison:
+            return _("No verdict on conversions: there are too few.")
+        return _("No verdict on conversions: the difference could be chance.")
+
+    def _verdict_on_boxes(self) -> str:
         clicks, finished = self._winner(self.clicks), self._winner(self.finished)
         if clicks and clicks == finished:
             return _("%s gets more clicks and more finished reads.") % clicks
@@ -48,22 +67,33 @@ class ExperimentResult(NamedTuple):
 
 
 def experiment_results(experiments: Iterable[Experiment]) -> dict[int, ExperimentResult]:
-    """Return each experiment's result by its primary key, in one query."""
+    """Return each experiment's result by its primary key, in two queries at most."""
     by_key = {each.pk: each for each in experiments}
-    rollups = ExperimentRollup.objects.filter(experiment__in=by_key, seen__gt=0)
-    rows = rollups.values_list("experiment", "bucket", "seen", "clicks", "finished")
-    table = np.array(list(rows), np.int64).reshape(-1, 5)
+    with_goals = [key for key, each in by_key.items() if each.goal]
+    boxes = _table(ExperimentRollup, by_key, "seen", "clicks", "finished")
+    readers = _table(GoalRollup, with_goals, "readers", "converted")
     found = {}
     for key, experiment in by_key.items():
-        _key, bucket, seen, *hits = table[table[:, 0] == key].T
-        second = np.asarray(is_second(bucket, experiment.share))
-        labels = _("Clicks per box seen"), _("Finished reads per box seen")
-        metrics = []
-        for label, metric_hits in zip(labels, hits, strict=True):
-            arms = (
-                Counts(metric_hits[~second], seen[~second]),
-                Counts(metric_hits[second], seen[second]),
-            )
-            metrics.append(Metric(label, arms, compare(*arms)))
+        bucket, seen, clicks, finished = boxes[1:, boxes[0] == key]
+        metrics = [
+            _metric(experiment, _("Clicks per box seen"), bucket, seen, clicks),
+            _metric(experiment, _("Finished reads per box seen"), bucket, seen, finished),
+        ]
+        if experiment.goal:
+            label = _("Conversions per reader: %s") % experiment.goal
+            metrics.append(_metric(experiment, label, *readers[1:, readers[0] == key]))
         found[key] = ExperimentResult(experiment, *metrics)
     return found
+
+
+def _table(model: type[Rollup], experiments: Iterable[int], *counts: str) -> Ints:
+    """Return an array for the rollups' experiment, for their bucket, and for each of `counts`."""
+    rollups = model.objects.filter(experiment__in=experiments, **{f"{counts[0]}__gt": 0})
+    rows = rollups.values_list("experiment", "bucket", *counts)
+    return np.array(list(rows), np.int64).reshape(-1, 2 + len(counts)).T
+
+
+def _metric(experiment: Experiment, label: str, bucket: Ints, seen: Ints, hits: Ints) -> Metric:
+    second = np.asarray(is_second(bucket, experiment.share))
+    arms = Counts(hits[~second], seen[~second]), Counts(hits[second], seen[second])
+    return Metric(label, arms, compare(*arms, USUAL_MEASURES + bool(experiment.goal)))

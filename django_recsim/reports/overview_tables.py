@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from datetime import date, datetime
+from decimal import Decimal
 from typing import Any
 
 from django_recsim import clock
 from django_recsim.models import Article
+from django_recsim.reports import conversions as conversion_figures
 from django_recsim.reports import overview
 from django_recsim.reports.overview import Span
 from django_recsim.reports.tables import Tables
@@ -20,6 +22,7 @@ _ARTICLE_COLUMNS: dict[str, Any] = {
     "section": str,
     "published": datetime,
 }
+_CREDIT_COLUMNS: dict[str, Any] = {"kind": str, "conversions": int, "value": Decimal}
 
 
 def file_stem(span: Span) -> str:
@@ -91,3 +94,29 @@ def boxes(span: Span) -> Rows:
     """The boxes of every placement, with the busiest first."""
     for name, figures in overview.placements(span.start):
         yield name, figures.seen, figures.clicks, figures.click_rate, figures.finished
+
+
+@TABLES.add(kind=str, conversions=int, value=Decimal, waiting=int)
+def conversions(span: Span) -> Rows:
+    """Each kind of conversion, and how many of them are waiting to be credited."""
+    yield from conversion_figures.totals(span.start.date())
+
+
+@TABLES.add(**_ARTICLE_COLUMNS, **_CREDIT_COLUMNS)
+def converting_stories(span: Span) -> Rows:
+    """The stories that readers last opened before they converted, with the most first."""
+    for article, *credit in conversion_figures.stories(span.start.date()):
+        yield *_article_values(article), *credit
+
+
+@TABLES.add(placement=str, **_CREDIT_COLUMNS)
+def converting_boxes(span: Span) -> Rows:
+    """The placements of the boxes that readers last clicked before they converted."""
+    yield from conversion_figures.boxes(span.start.date())
+
+
+@TABLES.add(campaign=int, name=str, **_CREDIT_COLUMNS)
+def converting_campaigns(span: Span) -> Rows:
+    """The campaigns whose articles readers last opened before they converted."""
+    for campaign, *credit in conversion_figures.campaigns(span.start.date()):
+        yield campaign.pk, campaign.name, *credit

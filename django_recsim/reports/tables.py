@@ -5,6 +5,7 @@ from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
+from decimal import Decimal
 from typing import Any
 
 from django.http import HttpResponse
@@ -12,7 +13,7 @@ from django.utils.http import content_disposition_header
 
 from django_recsim.extensions import ExportFormat
 
-type Value = str | bool | int | float | date | datetime | None
+type Value = str | bool | int | float | Decimal | date | datetime | None
 type Rows = Iterator[tuple[Any, ...]]
 type GetRows[Subject] = Callable[[Subject], Iterable[Sequence[Any]]]
 

@@ -11,11 +11,19 @@ from typing import Any
 from django.utils import timezone
 
 from django_recsim import clock
-from django_recsim.building import rollups
-from django_recsim.building.leases import Lease
 from django_recsim.engine import experiments
 from django_recsim.engine.arrays import ints
-from django_recsim.models import BoxView, Experiment, Read, Rule, RuleKind
+from django_recsim.models import (
+    Assignment,
+    BoxView,
+    Depth,
+    Experiment,
+    NewRead,
+    Read,
+    Rule,
+    RuleKind,
+    Stage,
+)
 from django_recsim.shortcuts import recommend
 from django_recsim.sources.refs import Ref
 from django_recsim.tracking.assignments import Arm
@@ -28,16 +36,20 @@ EXPERIMENT_DAYS = 7
 CLICK_IF_RELATED, CLICK_IF_NOT, FINISH = 0.05, 0.012, 0.55
 # The share of reads that came by the front page, and of its readers who go on to each next box.
 BY_FRONT_PAGE, SCROLL_ON = 0.3, 0.85
+CLICK_SECONDS = 35
 MAX_PREMIUM_IN_A_BOX = 2
 WEATHER_DAYS = 2
 
 
-def simulate_boxes() -> None:
-    """Each simulated read saw the box under its story, and some came by the front page."""
+def simulate_boxes() -> Experiment:
+    """Each simulated read saw the box under its story, and some came by the front page.
+
+    Returns the experiment, which is still running.
+    """
     rng, related = random.Random(1), related_stories()
     stories = {Ref.from_article(story).id: story for story in related}
     experiment = Experiment.objects.create(
-        name="Simulated: the blend against the latest", placement=PLACEMENT
+        name="Simulated: the blend against the latest", placement=PLACEMENT, goal="subscribed"
     )
     started = timezone.now() - timedelta(days=EXPERIMENT_DAYS)
 
@@ -48,7 +60,8 @@ def simulate_boxes() -> None:
         return [entry.article for entry in recommend(story, strategy=strategy)]
 
     views: list[BoxView] = []
-    for reader, article, at in Read.objects.values_list("reader", "article", "at"):
+    entered: dict[int, Assignment] = {}
+    for reader, article, at in Read.objects.order_by("at").values_list("reader", "article", "at"):
         story, arm = stories[article], Arm(0, 0, "blend")
         seen: list[tuple[Story | None, str, Arm, list[Story]]] = []
         if rng.random() < BY_FRONT_PAGE:
@@ -61,6 +74,7 @@ def simulate_boxes() -> None:
             is_second = experiments.is_second(bucket, experiment.share)
             strategy = experiment.second if is_second else experiment.first
             arm = Arm(experiment.pk, bucket, strategy)
+            entered.setdefault(reader, _entry(reader, arm, bool(is_second), at))
         seen.append((story, PLACEMENT, arm, box(story, arm.strategy)))
         for under, placement, (in_experiment, bucket, strategy), entries in seen:
             odds = [
@@ -85,10 +99,40 @@ def simulate_boxes() -> None:
                     pending=1,
                 )
             )
+            if clicked:
+                _follow_click(reader, views[-1])
     BoxView.objects.bulk_create(views)
-    experiment.started, experiment.stopped = started, timezone.now()
+    Assignment.objects.bulk_create(entered.values())
+    experiment.started = started
     experiment.save()
-    Lease("rollups", lambda message: None).run(rollups.build)
+    return experiment
+
+
+def stop(experiment: Experiment) -> None:
+    experiment.stopped = timezone.now()
+    experiment.save()
+
+
+def _entry(reader: int, arm: Arm, is_second: bool, at: int) -> Assignment:
+    """Return the record of a reader's first box in the experiment."""
+    return Assignment(
+        reader=reader,
+        experiment=arm.experiment,
+        is_second=is_second,
+        at=at,
+        bucket=arm.bucket,
+        stage=Stage.ENTERED,
+        pending=1,
+    )
+
+
+def _follow_click(reader: int, view: BoxView) -> None:
+    """Store the read that a click began."""
+    at = min(clock.now(), view.at + CLICK_SECONDS)
+    depth = Depth.FINISHED if view.finished else Depth.READ
+    Read.objects.record_one(
+        NewRead(reader, view.clicked, at, at, depth, from_box=1, box_view=view.pk)
+    )
 
 
 def front_page_boxes() -> list[tuple[str, str, list[Story]]]:

@@ -9,7 +9,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from django_recsim.shortcuts import is_profiled, set_profiled
-from example_site.news import front_page, paywall
+from example_site.news import checkout, front_page, paywall
 from example_site.news.models import District, Profile, Section, Story, Tag
 from example_site.news.recsim import CONSENT_CHOICES, CONSENT_COOKIE, ConsentSwitch
 
@@ -77,10 +77,16 @@ def tag(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def story(request: HttpRequest, pk: int, slug: str) -> HttpResponse:
+    """Show a story, or on POST subscribe its reader and let them read on."""
     found = get_object_or_404(Story.objects.live(), pk=pk)
+    if request.method == "POST":
+        if not request.user.is_authenticated:
+            checkout.subscribe(request)
+            messages.success(request, "Thank you for subscribing. This is a demo, so it was free.")
+        return redirect(found)
     left = paywall.free_stories_left(request, found)
     context = {"story": found, "title": found.title, "left": left, "walled": (left or 0) < 0}
-    return render(request, "news/story.html", context)
+    return render(request, "news/story.html", {**context, "price": checkout.PRICE})
 
 
 @never_cache

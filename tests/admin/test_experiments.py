@@ -8,10 +8,11 @@ from tests.newsroom import boxed, browser, build, cached_page, page_text, reader
 EXPERIMENTS = "/admin/django_recsim/experiment/"
 
 
-def has_verdict_at_any_look(seed, lift, readers, share=50, looks=100):
+def has_verdict_at_any_look(seed, lift, readers, share=50, looks=100, goal=None):
     """Simulated readers who come back: a few see most boxes, and each has their own click rate.
 
-    Returns the sign of the first verdict on either measure, or 0.
+    With a `goal`, which is each arm's usual rate of conversion, that is a third measure. Returns
+    the sign of the first verdict on any measure, or 0.
     """
     chance = np.random.default_rng(seed)
     bucket, keenness = chance.integers(BUCKETS, size=readers), chance.beta(0.5, 6, readers)
@@ -22,15 +23,25 @@ def has_verdict_at_any_look(seed, lift, readers, share=50, looks=100):
     )
     finished = clicked & (chance.random(len(who)) < 0.5)
     cell = np.arange(len(who)) * looks // len(who) * BUCKETS + bucket[who]
-    seen, *measures = (
-        np.bincount(cell[which], minlength=looks * BUCKETS).reshape(looks, -1).cumsum(axis=0)
-        for which in (slice(None), clicked, finished)
-    )
+
+    def so_far(cells):
+        return np.bincount(cells, minlength=looks * BUCKETS).reshape(looks, -1).cumsum(axis=0)
+
+    seen, *measures = (so_far(cell[which]) for which in (slice(None), clicked, finished))
+    rates = [(hits, seen) for hits in measures]
+    if goal:
+        # A reader enters at their first box, and the keen convert more, some looks later.
+        entrants, first = np.unique(who, return_index=True)
+        usual = np.where(is_second(bucket[entrants], share), goal[1], goal[0])
+        converts = chance.random(len(first)) < usual * keenness[entrants] / keenness.mean()
+        later = cell[first] + BUCKETS * chance.geometric(0.2, len(first)) - BUCKETS
+        rates.append((so_far(later[converts & (later < looks * BUCKETS)]), so_far(cell[first])))
     second = is_second(np.arange(BUCKETS), share)
     for look in range(looks):
-        arms = [arm & (seen[look] > 0) for arm in (~second, second)]
-        for hits in measures:
-            found = compare(*(Counts(hits[look, arm], seen[look, arm]) for arm in arms))
+        for hits, total in rates:
+            arms = [arm & (total[look] > 0) for arm in (~second, second)]
+            counts = (Counts(hits[look, arm], total[look, arm]) for arm in arms)
+            found = compare(*counts, len(rates))
             if found and found.is_decided:
                 return np.sign(found.gap.value)
     return 0
@@ -54,6 +65,30 @@ def test_equal_strategies_get_a_verdict_at_most_once_in_twenty_however_often_one
 
 def test_a_real_difference_is_found():
     verdicts = [has_verdict_at_any_look(seed, 1.4, 20_000) for seed in range(20)]
+    assert (verdicts.count(1) >= 18, verdicts.count(-1)) == (True, 0)
+
+
+@pytest.mark.parametrize(
+    ("readers", "share", "rate"),
+    [
+        (1500, 50, 0.1),
+        pytest.param(5000, 10, 0.02, marks=pytest.mark.long),
+        pytest.param(20_000, 10, 0.005, marks=pytest.mark.long),
+        pytest.param(20_000, 50, 0.05, marks=pytest.mark.long),
+    ],
+)
+@pytest.mark.slow
+def test_with_a_goal_too_equal_strategies_get_a_verdict_at_most_once_in_twenty(
+    readers, share, rate
+):
+    goal = (rate, rate)
+    verdicts = [has_verdict_at_any_look(seed, 1, readers, share, goal=goal) for seed in range(200)]
+    assert np.count_nonzero(verdicts) <= 200 / 20
+
+
+@pytest.mark.slow
+def test_a_real_difference_in_conversions_alone_is_found():
+    verdicts = [has_verdict_at_any_look(seed, 1, 20_000, goal=(0.02, 0.035)) for seed in range(20)]
     assert (verdicts.count(1) >= 18, verdicts.count(-1)) == (True, 0)
 
 

@@ -11,6 +11,7 @@ from django.utils import translation
 
 from django_recsim import clock
 from django_recsim.models import PlacementRollup
+from django_recsim.shortcuts import record_conversion
 from tests.newsroom import (
     ago,
     api,
@@ -77,6 +78,7 @@ def test_the_tables_hold_the_pages_figures(editor, clicked, stories):
 
 @pytest.mark.parametrize("days", [2, 30])
 def test_the_page_links_to_every_table_and_each_file_equals_the_apis_rows(editor, clicked, days):
+    record_conversion("ann", "subscribed", "9.99")
     markup = editor.get(OVERVIEW, {"days": days}).content.decode()
     links = re.findall(r'class="recsim-csv" href="([^"]+/(\w+)/csv/[^"]+)"', markup)
     found = tables(editor, days=days)

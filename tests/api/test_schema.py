@@ -22,6 +22,7 @@ def test_the_schema_has_every_operation_under_its_published_id():
         "get /feed/": "feed",
         "post /reads/": "recordRead",
         "post /views/": "recordView",
+        "post /conversions/": "recordConversion",
         "get /history/": "getHistory",
         "delete /history/": "eraseHistory",
         "get /profiling/": "getProfiling",

@@ -29,7 +29,6 @@ from tests.newsroom import (
     build,
     call,
     page_text,
-    publish_many,
     reader,
     request_from,
     run,
@@ -39,13 +38,6 @@ from tests.newsroom import (
 
 # On a database of our own, a conversion waits for the host's commit.
 pytestmark = pytest.mark.django_db(transaction=sql.alias() != "default")
-
-
-@pytest.fixture
-def stories():
-    stories = publish_many(4, days_ago=20)
-    build()
-    return stories
 
 
 def conversions(who):

@@ -12,7 +12,7 @@ from django.core.wsgi import get_wsgi_application
 from django.db import transaction
 
 from django_recsim import schedule
-from example_site.demo import accounts, articles, campaigns, newsroom
+from example_site.demo import accounts, articles, campaigns, conversions, newsroom
 from example_site.demo.simulation import simulate
 
 VISITORS = 500
@@ -49,15 +49,20 @@ class Command(BaseCommand):
             articles.save(stories)
             accounts.create_logins()
             visitors = [f"simulated-visitor-{number}" for number in range(VISITORS)]
-            simulate([*accounts.create_simulated_users(), *visitors])
+            readers = [*accounts.create_simulated_users(), *visitors]
+            simulate(readers)
         call_command("recsim_build", stdout=self.stdout)
-        self._say("Simulating boxes, rules and an experiment")
+        self._say("Simulating boxes, rules, an experiment, campaigns and conversions")
         with transaction.atomic():
-            newsroom.simulate_boxes()
+            experiment = newsroom.simulate_boxes()
             newsroom.add_rules()
 
         address = f"http://127.0.0.1:{server.server_port}/"
         campaigns.create(address)
+        with transaction.atomic():
+            conversions.simulate(readers)
+            newsroom.stop(experiment)
+            conversions.count()
         self._say(f"\nThe Saltmere Courier is at {address}  (Ctrl-C stops it)")
         for name, permissions in accounts.PERMISSIONS.items():
             door = "admin/" if permissions else "sign-in/"
