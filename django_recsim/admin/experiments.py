@@ -83,7 +83,7 @@ class ExperimentAdmin(NoDuplicatesAdmin, CustomPagesAdmin):
 
     @admin.display(description=_("verdict"))
     def verdict(self, experiment: Any) -> str:
-        return str(experiment.result.verdict)
+        return " ".join(experiment.result.verdicts)
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         changelist = super().get_changelist_instance(request)
@@ -126,7 +126,7 @@ class ExperimentAdmin(NoDuplicatesAdmin, CustomPagesAdmin):
             title=experiment.name,
             experiment=experiment,
             second=strategy_label(experiment.second),
-            verdict=result.verdict,
+            verdicts=result.verdicts,
             has_boxes=any(len(arm.seen) for arm in result.clicks.arms),
             measures=measures,
             is_goal_unknown=experiment.goal

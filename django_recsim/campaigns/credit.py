@@ -11,6 +11,7 @@ import numpy as np
 from django_recsim import conf
 from django_recsim.campaigns import history, results
 from django_recsim.campaigns.options import Options
+from django_recsim.campaigns.reports import MIN_GROUP_SIZE
 from django_recsim.engine.arrays import EMPTY, Ints, ints, is_in
 from django_recsim.models import Campaign, CampaignPart, Conversion
 from django_recsim.models.conversions import CREDIT_SECONDS
@@ -31,7 +32,9 @@ def find_campaigns(
     first = min(each.at for each in conversions) - CREDIT_SECONDS
     last = max(each.at for each in conversions)
     campaigns = history.sent_campaigns().filter(sent__gte=first - results.DAYS * conf.DAY)
-    if not (campaigns := campaigns.filter(made__lte=last).order_by("sent", "pk")):
+    # The credit of a short list would tell that one of a few known readers had read its article.
+    campaigns = campaigns.filter(made__lte=last, recipients__gte=MIN_GROUP_SIZE)
+    if not (campaigns := campaigns.order_by("sent", "pk")):
         return {}
     reads = creditable_reads(by_reader, first, last).values_list(
         "reader", "article", "at", "last_at"

@@ -29,13 +29,14 @@ class ExperimentResult(NamedTuple):
     conversions: Metric | None = None
 
     @property
-    def verdict(self) -> str:
+    def verdicts(self) -> list[str]:
+        """Return the main verdict. One on a goal is followed by any on clicks or finished reads."""
         if self.conversions is None:
-            return self._verdict_on_boxes()
-        on_goal = self._verdict_on_goal(self.conversions)
+            return [self._verdict_on_boxes()]
+        verdicts = [self._verdict_on_goal(self.conversions)]
         if self._winner(self.clicks) or self._winner(self.finished):
-            return f"{on_goal} {self._verdict_on_boxes()}"
-        return on_goal
+            verdicts.append(self._verdict_on_boxes())
+        return verdicts
 
     def _verdict_on_goal(self, conversions: Metric) -> str:
         if winner := self._winner(conversions):

@@ -177,6 +177,15 @@ def test_the_campaign_whose_article_was_last_opened_gets_the_credit(
     assert table("converting_campaigns", "name", "conversions") == [("First", 4), ("Second", 2)]
 
 
+def test_a_campaign_to_a_few_readers_gets_no_credit(stories, table):
+    users = fans(stories[0], *(f"fan{n}" for n in range(9)))
+    targets("--article", stories[1].pk, "--include-all", "--mark-sent")
+    record_read(users[0], stories[1])
+    record_conversion(users[0], "subscribed")
+    convert(stories[2], 9)
+    assert (table("conversions", "waiting"), table("converting_campaigns", "name")) == ([(0,)], [])
+
+
 def test_credit_follows_an_article_to_its_new_key(stories, credit):
     convert(stories[0], 10)
     assert credit() == {"Story0": 10}
