@@ -5,7 +5,7 @@ from django.urls import path, re_path
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_safe
 
-from django_recsim.api import campaigns, conversions, overview, readers, recommendations
+from django_recsim.api import campaigns, conversions, overview, readers, recipients, recommendations
 from django_recsim.api.base import BaseView
 from django_recsim.api.errors import error_response
 from django_recsim.views.guards import standalone
@@ -27,6 +27,7 @@ ROUTES: dict[str, type[BaseView]] = {
     "campaigns/<id>/sent/": campaigns.SentView,
     "campaigns/<id>/results/": campaigns.ResultsView,
     "campaigns/<id>/results/<table>/csv/": campaigns.ResultsCsvView,
+    "campaigns/<id>/articles/": recipients.RecipientView,
 }
 
 
@@ -48,7 +49,10 @@ def not_found(request: HttpRequest) -> JsonResponse:
 
 
 urlpatterns = [
-    *(path(route, standalone(view.as_view())) for route, view in ROUTES.items()),
+    *(
+        path(route, standalone(view.as_view()), name=getattr(view, "url_name", None))
+        for route, view in ROUTES.items()
+    ),
     path("schema/", openapi, name="schema"),
     re_path(r"^(?:[\s\S]*/)?\Z", not_found),
 ]

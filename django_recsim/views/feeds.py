@@ -1,4 +1,7 @@
-"""The URL from which a mail tool fetches the latest edition of a repeating campaign."""
+"""The URL from which a script, or a service's import, fetches a repeating campaign's list.
+
+It serves every format, also those for which the campaign's page offers no URL.
+"""
 
 import re
 from collections.abc import Iterator

@@ -35,6 +35,7 @@ def test_the_schema_has_every_operation_under_its_published_id():
         "post /campaigns/{id}/sent/": "markCampaignSent",
         "get /campaigns/{id}/results/": "getCampaignResults",
         "get /campaigns/{id}/results/{table}/csv/": "downloadCampaignResults",
+        "get /campaigns/{id}/articles/": "getRecipientArticles",
     }
 
 

@@ -14,7 +14,15 @@ def newsletter(marketer, **options):
 
 
 def feed_of(page, format_name="csv"):
-    return re.search(rf'value="http://testserver([^"]+/{format_name}/[^"]+)"', page.text)[1]
+    """The feed URL of a format. As the page says, a script puts its name in place of csv."""
+    url = re.search(r'value="http://testserver([^"]+/csv/[^"]+)"', page.text)[1]
+    return url.replace("/csv/", f"/{format_name}/")
+
+
+def recipient_access(page):
+    """The path and the key for fetching each recipient's articles."""
+    url, key = re.findall(r'id="recsim-recipient-\w+" value="([^"]+)"', page.text)
+    return url.removeprefix("http://testserver"), key
 
 
 def make_due():

@@ -76,6 +76,7 @@ def test_a_format_gives_the_same_list_by_every_route(name, seed, candidate, mark
     page = newsletter(marketer, per_reader=1, repeat="daily")
     campaign = latest_campaign()
     assert f'name="format" value="{name}"' in page.text
+    assert (feed_of(page, name) in page.text) == (name not in ("mailchimp", "klaviyo", "braze"))
     responses = [
         marketer.get(campaign_url("download"), {"format": name}),
         marketer.get(f"/recsim/api/campaigns/{campaign.pk}/files/{name}/"),

@@ -26,6 +26,8 @@ class MailService(ExportFormat):
     default_fields: set[str] = set()
     max_text_length = 10_000
     quotes_text = False
+    #: Whether the service can import a file from a URL. If not, the campaign's page offers none.
+    imports_from_url = False
 
     def get_columns(self, kind: str, slots: int) -> list[str]:
         return [*self.reader_columns, *self.slot_columns(slots, self.article_fields)]
@@ -101,7 +103,8 @@ class Brevo(MailService):
     max_columns = 200
     max_file_bytes = 250 * MEGABYTE
     max_heading_length = 50
-    allows_zip = False  # It imports from a URL by itself, with nobody there to unzip the file.
+    imports_from_url = True  # Once for each call to its API.
+    allows_zip = False  # Nobody is there to unzip the file.
 
     def get_heading(self, column: str) -> str:
         # READER_ID is not EXT_ID: if another contact has that id, Brevo merges the two.
