@@ -1,12 +1,13 @@
 """Loading the articles that may be mailed right now."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from django.db.models import Model, QuerySet, TextField
+from django.db.models import Model
 
 from django_recsim import clock, error_log
 from django_recsim.building.leases import INTERRUPTIONS
+from django_recsim.campaigns import sensitivity
 from django_recsim.campaigns.former_names import FormerNames
 from django_recsim.campaigns.options import Options
 from django_recsim.engine.scope import ArticleMetadata
@@ -74,9 +75,9 @@ def sensitive_ids() -> set[int]:
     refs = set(Article.objects.filter(sensitive=True).values_list("source", "key"))
     for label, source in configured.sources().items():
         if configured.overrides(source, ArticleSource, "is_sensitive"):
-            for article in _defer_text(source).iterator(sql.BATCH):
-                change = refs.add if _is_sensitive(source, article) else refs.discard
-                change((label, str(article.pk)))
+            for key, is_sensitive in sensitivity.answers(source).items():
+                change = refs.add if is_sensitive else refs.discard
+                change((label, str(key)))
     return {Ref(*ref).id for ref in refs}
 
 
@@ -104,26 +105,10 @@ def stored_articles(campaign: Campaign, only: Iterable[int] | None = None) -> li
     return [found.get(ref) for ref in refs]
 
 
-def _defer_text(source: ArticleSource) -> QuerySet[Any]:
-    """Return the source's articles, without their text unless `is_sensitive` reads it.
-
-    Every download goes through the whole archive, and MariaDB's driver would hold all of its
-    text in a web worker's memory at once.
-    """
-    articles = source.get_queryset().order_by()
-    text_fields = {each.name for each in source.model._meta.fields if isinstance(each, TextField)}
-    deferred = articles.defer(*text_fields)
-    for sample in deferred[:1]:
-        _is_sensitive(source, sample)
-        if text_fields <= sample.get_deferred_fields():
-            return deferred
-    return articles
-
-
 def _describe(ref: Ref, article: Model, former_names: FormerNames) -> Sendable | None:
     """Return None for a sensitive article, and if a hook raises: that must not stop a list."""
     source = configured.source_of(article)
-    if _is_sensitive(source, article):
+    if sensitivity.is_sensitive(source, article):
         return None
     with (
         error_log.reported("A hook kept an article off a list", unless=INTERRUPTIONS),
@@ -143,9 +128,3 @@ def _describe(ref: Ref, article: Model, former_names: FormerNames) -> Sendable |
             former_names.find(ref, article, metadata.section),
         )
     return None
-
-
-def _is_sensitive(source: ArticleSource, article: Model) -> bool:
-    with error_log.reported("is_sensitive() raised, which counts as True", unless=INTERRUPTIONS):
-        return source.is_sensitive(article)
-    return True
