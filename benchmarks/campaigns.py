@@ -1,10 +1,13 @@
 """Times campaigns on a simulated month, beside fetching its reads' two integer columns."""
 
 import argparse
+import os
+import struct
 import subprocess
 import sys
 import tempfile
 import time
+import zlib
 from pathlib import Path
 from urllib.request import Request, urlopen
 
@@ -36,6 +39,22 @@ def server_mebibytes(pid):
     return max(map(peak_mebibytes, [pid, *children]))
 
 
+def server_cpu_seconds(pid):
+    """Return the CPU time so far of a running process and its children."""
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    stats = (Path(f"/proc/{each}/stat").read_text().rpartition(")")[2] for each in [pid, *children])
+    ticks = sum(int(user_or_system) for stat in stats for user_or_system in stat.split()[11:13])
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
+def has_row(start):
+    """Return whether the start of a file, or of an archive's first file, has two whole lines."""
+    if start.startswith(b"PK"):
+        header_length = 30 + sum(struct.unpack("<26xHH", start[:30]))
+        start = zlib.decompressobj(-zlib.MAX_WBITS).decompress(start[header_length:])
+    return start.count(b"\n") >= 2
+
+
 def write_list(*options):
     with tempfile.TemporaryFile("w") as file:
         call_command("recsim_targets", "--base-url", "https://example.com", *options, stdout=file)
@@ -51,7 +70,7 @@ def command(label, *options):
 
 
 def download(server, port, format_name):
-    """Time a download of the latest campaign from the admin."""
+    """Time a download of the latest campaign from the admin, and its first row."""
     from django.contrib.auth.models import User
     from django.test import Client
 
@@ -70,18 +89,28 @@ def download(server, port, format_name):
         time.sleep(5)
         urlopen(Request(f"{page}/change/", headers=headers)).read()
         started = time.perf_counter()
+        idle_cpu = server_cpu_seconds(process.pid)
         with urlopen(
             Request(f"{page}/download/?format={format_name}", headers=headers)
         ) as response:
-            size = len(response.read(1))
+            start = response.read(30)
+            # A workbook comes all at once.
+            while format_name != "xlsx" and not has_row(start) and (chunk := response.read1()):
+                start += chunk
             first = time.perf_counter() - started
+            first_cpu = server_cpu_seconds(process.pid) - idle_cpu
+            size = len(start)
             while chunk := response.read(2**20):
                 size += len(chunk)
         seconds = time.perf_counter() - started
+        cpu = server_cpu_seconds(process.pid) - idle_cpu
         memory = server_mebibytes(process.pid)
         process.terminate()
     label = f"download as {format_name}, {server}"
-    details = f"{size / 1e6:,.0f} MB, the first byte after {first:.1f} s"
+    details = (
+        f"{size / 1e6:,.0f} MB, the first row after {first:.1f} s; "
+        f"the server's CPU {first_cpu:.1f} s until then, and {cpu:.1f} s in all"
+    )
     print(f"{label:46}{seconds:7.1f} s {memory:6.0f} MiB  {details}")
 
 
@@ -92,7 +121,7 @@ def measure(article, port):
     for label, options in [
         *[("an article's top 10%", ["--article", article, "--top", "10%"])] * 3,
         ("top 5 for everyone, by cosine", [*everyone, "--strength", "cosine"]),
-        ("top 5 for everyone", everyone),
+        ("top 5 for everyone", [*everyone, "--cap", 3]),
     ]:
         seconds = command(label, *options)
         after = baseline_seconds()
@@ -108,6 +137,17 @@ def measure(article, port):
         ("uvicorn", "klaviyo"),
     ]:
         download(server, port, format_name)
+    print("With the other four campaigns sent since, which count toward its cap:")
+    mark_others_sent()
+    download("gunicorn", port, "csv")
+
+
+def mark_others_sent():
+    from django_recsim.campaigns import results
+    from django_recsim.models import Campaign
+
+    for campaign in Campaign.objects.order_by("-pk")[1:]:
+        results.mark_sent(campaign, "benchmark")
 
 
 def main():

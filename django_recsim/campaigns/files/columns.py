@@ -8,12 +8,12 @@ import numpy as np
 from django.templatetags.static import static
 from django.utils.translation import gettext as _
 
-from django_recsim.campaigns import links
-from django_recsim.campaigns.articles import Sendable
+from django_recsim.campaigns import history, links
+from django_recsim.campaigns.articles import Sendable, stored_articles
 from django_recsim.campaigns.files.mail_services import ZERO_WIDTH_SPACE
 from django_recsim.campaigns.files.recipients import Batch
 from django_recsim.campaigns.options import CampaignError, Kind, Options
-from django_recsim.engine.arrays import EMPTY
+from django_recsim.engine.arrays import EMPTY, Ints
 from django_recsim.extensions import ExportFormat
 from django_recsim.models import Campaign
 from django_recsim.models.lines import FILLER
@@ -33,15 +33,13 @@ _SLOT_EXTRA_BYTES = 40
 
 
 class Columns:
-    """Makes the cells of one download. In `articles`, None is one that may no longer be sent."""
+    """Makes the cells of one download. An article has none until it is loaded."""
 
-    def __init__(
-        self, campaign: Campaign, articles: list[Sendable | None], export_format: ExportFormat
-    ) -> None:
+    def __init__(self, campaign: Campaign, export_format: ExportFormat) -> None:
         self._campaign = campaign
         self._options = Options(**campaign.options)
         self._format = export_format
-        self._ids = [article.ref.id if article else 0 for article in articles]
+        self._ids = history.article_ids(campaign).tolist()
         self._omitted = tuple(
             field for field, hook in _OPTIONAL_FIELDS.items() if not any_source_has(hook)
         )
@@ -49,21 +47,38 @@ class Columns:
         self._why_with_no_strength = (
             "trending" if campaign.report.get("is_newsletter") else "chosen"
         )
-        cells = [
-            self._article_cells(position, article) if article else {}
-            for position, article in enumerate(articles)
-        ]
-        #: For each article, whether the file can show it.
-        self.allowed = np.array(list(map(bool, cells)), np.bool_)
+        count = len(self._ids)
+        self._articles: list[Sendable | None] = [None] * count
+        self._is_loaded = np.zeros(count, np.bool_)
         self._blank = export_format.format_value(None)
         # The extra entry at the end is what EMPTY (-1) indexes.
         self._cells = {
-            field: np.fromiter((each.get(field, self._blank) for each in (*cells, {})), object)
-            for field in _ARTICLE_FIELDS
+            field: np.fromiter([self._blank] * (count + 1), object) for field in _ARTICLE_FIELDS
         }
-        widest = max((len("".join(map(str, each.values())).encode()) for each in cells), default=0)
-        #: The most bytes that the articles of one row can take.
-        self.max_article_bytes = self._options.slots * (widest + _SLOT_EXTRA_BYTES)
+        self._widest = 0
+
+    @property
+    def max_article_bytes(self) -> int:
+        """Return the most bytes that a row of the articles loaded so far can take."""
+        return self._options.slots * (self._widest + _SLOT_EXTRA_BYTES)
+
+    def load_articles(self, positions: Ints | None = None) -> list[Sendable | None]:
+        """Load the articles at these positions, or all, unless they are loaded already.
+
+        Return the campaign's articles, with None for any that is not loaded or can't be shown.
+        """
+        if positions is None:
+            positions = np.arange(len(self._articles))
+        missing = positions[~self._is_loaded[positions]].tolist()
+        self._is_loaded[positions] = True
+        found = stored_articles(self._campaign, only=missing) if missing else []
+        for position, article in enumerate(found):
+            if article and (cells := self._article_cells(position, article)):
+                self._articles[position] = article
+                for field, cell in cells.items():
+                    self._cells[field][position] = cell
+                self._widest = max(self._widest, len("".join(map(str, cells.values())).encode()))
+        return self._articles
 
     def by_heading(self, audience_columns: Iterable[str]) -> dict[str, Column]:
         """Return the format's columns and then the audience's, each under a unique heading."""

@@ -11,15 +11,13 @@ from django.utils.translation import gettext as _
 
 from django_recsim import clock
 from django_recsim.campaigns import members, rechecks
-from django_recsim.campaigns.articles import stored_articles
 from django_recsim.campaigns.files import archives
 from django_recsim.campaigns.files.columns import Columns
 from django_recsim.campaigns.files.formats import get_formats
 from django_recsim.campaigns.files.recipients import Recipients
-from django_recsim.campaigns.keep_apart import KeepApart
-from django_recsim.campaigns.options import CampaignError
+from django_recsim.campaigns.files.stored_lines import StoredLines
+from django_recsim.campaigns.options import CampaignError, Options
 from django_recsim.campaigns.reports import describe_left_out
-from django_recsim.engine.arrays import Ints
 from django_recsim.models import Campaign, Download
 from django_recsim.storage import sql
 
@@ -52,16 +50,19 @@ class Export:
         self.format = formats[format_name]
         self._format_name = format_name
         self._campaign = campaign
-        self._articles = stored_articles(campaign)
-        columns = Columns(campaign, self._articles, self.format)
+        self._columns = columns = Columns(campaign, self.format)
+        if not Options(**campaign.options).base_url:
+            columns.load_articles()  # Any link that can't be made absolute must raise now.
         sample = members.sample_columns()
-        self._columns = columns.by_heading(sample[0] if sample else ())
-        recipients = Recipients(campaign, columns.allowed, KeepApart(self._articles), self.format)
-        self.recipients = recipients
+        self._by_heading = columns.by_heading(sample[0] if sample else ())
+        stored = StoredLines(campaign)
         if only is not None:
-            if only not in recipients.lists:
+            if only not in stored.lists:
                 raise CampaignError(_("This campaign has no such list, or nobody is on it."))
-            recipients.lists = {only: recipients.lists[only]}
+            stored.lists = {only: stored.lists[only]}
+        self._lists = stored.lists
+        recipients = Recipients(campaign, stored, columns.load_articles, self.format)
+        self.recipients = recipients
         needs_every_slot = campaign.recipients and not self.format.allows_blanks
         if needs_every_slot and not recipients.has_enough_articles():
             message = _(
@@ -71,7 +72,7 @@ class Export:
             raise CampaignError(message)
         # The audience's columns are known only for a sample, so allow for twice its longest.
         audience_bytes = 2 * max((len(str(each).encode()) for each in sample), default=0)
-        self.is_zip = self._needs_zip(columns.max_article_bytes + _MEMBER_BYTES + audience_bytes)
+        self.is_zip = self._needs_zip(_MEMBER_BYTES + audience_bytes)
         self.content_type = "application/zip" if self.is_zip else self.format.content_type
 
     @property
@@ -110,41 +111,46 @@ class Export:
             yield from filter(None, archives.zipped(self._files()))
         else:
             bom = BOM_UTF8 if in_admin and self.format.bom_in_admin else b""
-            content = self._write(*self.recipients.lists.values())
+            content = self._write(*self._lists)
             yield from archives.in_blocks(chain([bom], content))
         self.recipients.record_exported()
         download.rows = self.recipients.count
         download.left_out = self.recipients.left_out
         download.save()
 
-    def _write(self, *lists: Ints) -> Iterator[bytes]:
-        """Return the chunks of a file that holds these lists. With no list, it is the header."""
-        rows = chain.from_iterable(map(self._rows, lists))
-        return self.format.write(list(self._columns), rows)
+    def _write(self, *positions: int) -> Iterator[bytes]:
+        """Return the chunks of a file that holds these lists. With none, it is the header."""
+        rows = chain.from_iterable(map(self._rows, positions))
+        return self.format.write(list(self._by_heading), rows)
 
-    def _rows(self, lines: Ints) -> Iterator[tuple[Any, ...]]:
-        for batch in self.recipients.batches(lines):
-            yield from zip(*(column(batch) for column in self._columns.values()), strict=True)
+    def _rows(self, position: int) -> Iterator[tuple[Any, ...]]:
+        for batch in self.recipients.batches(position):
+            yield from zip(*(column(batch) for column in self._by_heading.values()), strict=True)
             reset_queries()  # With DEBUG on, Django would keep every statement.
 
-    def _needs_zip(self, max_row_bytes: int) -> bool:
+    def _needs_zip(self, member_bytes: int) -> bool:
         if not self.format.max_file_bytes:
             return False
-        rows = sum(map(len, self.recipients.lists.values()))
-        size = sum(map(len, self._write())) + rows * max_row_bytes
         # An import keeps one row for each email, so each list needs a file of its own.
-        return len(self.recipients.lists) > 1 or size > self.format.max_file_bytes
+        if len(self._lists) > 1:
+            return True
+        rows = sum(map(len, self._lists.values()))
+        room = self.format.max_file_bytes - sum(map(len, self._write())) - rows * member_bytes
+        # A long list is too large even by the articles of its first lines, and need not wait.
+        if rows * self._columns.max_article_bytes <= room:
+            self._columns.load_articles()
+        return rows * self._columns.max_article_bytes > room
 
     def _files(self) -> Iterator[tuple[str, Iterable[bytes]]]:
         """Yield the name and the chunks of each file in the zip archive."""
         assert self.format.max_file_bytes
         header = list(self._write())
         room = self.format.max_file_bytes - sum(map(len, header))
-        for position, lines in self.recipients.lists.items():
+        for position in self._lists:
             stem = self._stem(self._campaign.name)
-            if len(self.recipients.lists) > 1 and (article := self._articles[position]):
+            if len(self._lists) > 1 and (article := self._columns.load_articles()[position]):
                 stem = f"{position + 1}-{self._stem(article.title)}"
-            rows = islice(self._write(lines), len(header), None)
+            rows = islice(self._write(position), len(header), None)
             for number, part in enumerate(archives.split(rows, room), 1):
                 yield f"{stem}-part-{number}.{self.format.extension}", chain(header, part)
 
