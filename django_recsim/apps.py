@@ -1,4 +1,4 @@
-from django.apps import AppConfig
+from django.apps import AppConfig, apps
 from django.core import checks
 from django.core.signals import request_finished, request_started
 from django.db.backends.signals import connection_created
@@ -21,3 +21,7 @@ class RecsimConfig(AppConfig):
         request_started.connect(sqlite.note_request)
         request_finished.connect(sqlite.note_request)
         receivers.connect()
+        if apps.is_installed("anymail"):
+            from django_recsim.campaigns.mail import webhooks
+
+            webhooks.connect()

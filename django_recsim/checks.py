@@ -37,6 +37,9 @@ _SETTINGS: dict[int, tuple[Callable[[], object], str]] = {
         "Name Strategy subclasses, as in {'local': 'news.recsim.Local'}.",
     ),
     22: (recommending.get_filters, "List Filter subclasses, as in ['news.recsim.Entitled']."),
+    23: (conf.mail_from, """Write it as '"The Courier" <news@example.com>'."""),
+    24: (conf.mails_per_minute, "Give the rate that your mail service allows."),
+    25: (conf.mailer, "Add the alias to MAILERS, which needs Django 6.1, or remove the key."),
 }
 
 

@@ -1,8 +1,11 @@
 """Reads and checks the keys of the `RECSIM` setting, each when it is needed."""
 
+from contextlib import suppress
 from dataclasses import fields
+from email import policy
 from typing import Any
 
+import django
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
@@ -13,7 +16,7 @@ HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 # How often the schedule takes in new articles and reads, and looks for a job that is due.
 TICK_SECONDS = MINUTE
-# How often the schedule looks for a campaign that a marketer is waiting for.
+# How often the schedule looks for a list to make, and for mail to send.
 CAMPAIGN_SECONDS = 10
 
 DEFAULTS: dict[str, Any] = {
@@ -30,6 +33,9 @@ DEFAULTS: dict[str, Any] = {
     "STRATEGIES": {},
     "FILTERS": (),
     "EXPORT_FORMATS": {},
+    "MAIL_FROM": "",
+    "MAILS_PER_MINUTE": 600,
+    "MAILER": "default",
 }
 
 
@@ -70,6 +76,35 @@ def site_url() -> str:
             f"RECSIM['SITE_URL'] must start with https:// or http://, not {url!r}."
         )
     return url or ""
+
+
+def mail_from() -> str:
+    """Return the sender of campaigns, or "" if the site mails none."""
+    if not (sender := setting("MAIL_FROM")):
+        return ""
+    with suppress(AttributeError, ValueError):
+        header: Any = policy.SMTP.header_factory("From", sender)
+        (address,) = header.addresses
+        if address.domain and address.addr_spec.isascii() and not header.defects:
+            return str(address)
+    raise ImproperlyConfigured(
+        f"RECSIM['MAIL_FROM'] must be one email address in ASCII, with or without a name, "
+        f"not {sender!r}."
+    )
+
+
+def mails_per_minute() -> int:
+    return _whole_number("MAILS_PER_MINUTE")
+
+
+def mailer() -> str:
+    """Return the alias in Django's MAILERS setting that campaigns are sent with."""
+    alias = setting("MAILER")
+    if alias != DEFAULTS["MAILER"] and not (
+        django.VERSION >= (6, 1) and alias in getattr(settings, "MAILERS", {})
+    ):
+        raise ImproperlyConfigured(f"RECSIM['MAILER'] = {alias!r} is not an alias in MAILERS.")
+    return str(alias)
 
 
 def text_options() -> TextOptions:

@@ -13,6 +13,7 @@ from django_recsim import clock, conf
 from django_recsim.building.catalogue import Reach
 from django_recsim.building.leases import BusyError, Lease, LeaseLostError, Report
 from django_recsim.campaigns import maintenance
+from django_recsim.campaigns.mail import sending
 from django_recsim.error_log import logger
 from django_recsim.jobs import JOBS
 from django_recsim.jobs.base import ScheduledJob
@@ -78,11 +79,17 @@ def campaigns(report: Report = logger.info) -> None:
     maintenance.generate_due(report)
 
 
+def mail(report: Report = logger.info, stop: threading.Event | None = None) -> None:
+    """Send the campaigns' mail that is due, for up to a minute or until `stop` is set."""
+    sending.send_due(report, stop or threading.Event())
+
+
 #: The seconds between calls of each function. `tasks` has a task of the same name for each.
 TICKS: dict[Callable[[Report], None], int] = {
     update: conf.TICK_SECONDS,
     rebuild: conf.TICK_SECONDS,
     campaigns: conf.CAMPAIGN_SECONDS,
+    mail: conf.CAMPAIGN_SECONDS,
 }
 
 
@@ -114,7 +121,7 @@ def refresh_catalogue(report: Report) -> None:
 
 
 def watch(report: Report, stop: threading.Event) -> list[threading.Thread]:
-    """Keep the schedule until `stop`, in three threads, so that no kind of work delays another."""
+    """Keep the schedule until `stop`, with a thread for each kind of work, so none waits."""
     threads = [
         threading.Thread(target=_repeat, args=(function, report, stop), daemon=True)
         for function in TICKS
@@ -130,7 +137,10 @@ def _repeat(function: Callable[[Report], None], report: Report, stop: threading.
     while not stop.is_set():
         started = time.monotonic()
         try:
-            function(report)
+            if function is mail:
+                mail(report, stop)  # It would otherwise keep a stopping process for a minute.
+            else:
+                function(report)
         except Exception:
             logger.exception("A scheduled job failed")
         reset_queries()

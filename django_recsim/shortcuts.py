@@ -11,6 +11,7 @@ from django.db.models import Model
 from django.http import HttpRequest
 
 from django_recsim import clock, error_log
+from django_recsim.campaigns import unsubscribes
 from django_recsim.models import Depth, NewRead, OptOut, Read
 from django_recsim.privacy import erasing, history
 from django_recsim.recommend.arguments import Articles, get_article, make_query
@@ -41,8 +42,10 @@ __all__ = [
     "record_conversion",
     "record_read",
     "record_view",
+    "resubscribe",
     "set_profiled",
     "suggest_links",
+    "unsubscribe",
 ]
 
 _NOBODY = "The reader is anonymous, or has no key. Pass the request instead."
@@ -187,7 +190,7 @@ def record_conversion(
 
 
 def reading_history(reader: object) -> dict[str, Any]:
-    """Return a reader's reads, conversions and lines in campaigns, ready for JSON.
+    """Return a reader's reads, conversions, lines in campaigns and unsubscribes, ready for JSON.
 
     Reads under a request's daily hash are left out, since people share IP addresses.
     """
@@ -229,6 +232,19 @@ def set_profiled(reader: object, profiled: bool) -> int:
     if request and (not profiled or cookies.value(request) == cookies.OPTED_OUT):
         cookies.change(request, "" if profiled else cookies.OPTED_OUT)
     return erased
+
+
+def unsubscribe(email: str, cause: str = "unsubscribed") -> bool:
+    """Take an email off every list and export, and return False if it was off already.
+
+    `cause` is "unsubscribed", "bounced" or "complained".
+    """
+    return unsubscribes.add(email, cause)
+
+
+def resubscribe(email: str) -> bool:
+    """Undo `unsubscribe`, whatever its cause, and return False if there was nothing to undo."""
+    return unsubscribes.remove(email)
 
 
 @contextmanager

@@ -53,6 +53,12 @@ def campaigns() -> None:
     schedule.campaigns()
 
 
+@shared_task(ignore_result=True, soft_time_limit=SOFT_LIMIT, time_limit=HARD_LIMIT)
+def mail() -> None:
+    """Send the campaigns' mail that is due, for up to a minute."""
+    schedule.mail()
+
+
 @shared_task(
     acks_late=True,
     reject_on_worker_lost=True,

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from django_recsim.views import feeds, privacy, script
+from django_recsim.views import feeds, privacy, script, unsubscribe
 
 app_name = "django_recsim"
 
@@ -10,5 +10,6 @@ urlpatterns = [
     path("privacy/", privacy.control, name="privacy"),
     path("privacy/history/", privacy.history, name="history"),
     path("campaigns/<int:pk>/<slug:format_name>/", feeds.feed, name="feed"),
+    path("unsubscribe/<str:token>/", unsubscribe.page, name="unsubscribe"),
     path("api/", include("django_recsim.api.urls")),
 ]

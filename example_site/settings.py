@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+import django
+
 SECRET_KEY = "the example site keeps no secrets"
 DEBUG = True
 ROOT_URLCONF = "example_site.urls"
@@ -14,6 +16,7 @@ LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "front"
 
 INSTALLED_APPS = [
     "example_site.news",
+    "example_site.outbox",
     "django.contrib.admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -39,7 +42,14 @@ RECSIM = {
     "READERS": "example_site.news.recsim.ConsentSwitch",
     "STRATEGIES": {"same_tags": "example_site.news.extensions.SameTags"},
     "FILTERS": ["example_site.news.extensions.NotMuted"],
+    "MAIL_FROM": "The Saltmere Courier <courier@example.com>",
 }
+
+# No mail leaves this machine. It lands at /outbox/.
+if django.VERSION >= (6, 1):
+    MAILERS = {"default": {"BACKEND": "example_site.outbox.backend.OutboxBackend"}}
+else:
+    EMAIL_BACKEND = "example_site.outbox.backend.OutboxBackend"
 
 DATABASES = {
     "default": {

@@ -90,7 +90,7 @@ def test_a_reader_is_removed_everywhere(stories, how):
         "forget": lambda: forget(ann),
         "opt out": lambda: set_profiled(ann, False),
     }[how]()
-    nothing = {"reads": [], "conversions": [], "lists": []}
+    nothing = {"reads": [], "conversions": [], "lists": [], "unsubscribes": []}
     assert reading_history(key) == {"profiled": how != "opt out", **nothing}
     assert (on_lists(), titles(bob)) == ({str(bob.pk)}, ["Story0"])
     assert not PendingView.objects.exists()

@@ -14,6 +14,7 @@ from django_recsim.admin.overview import OverviewAdmin
 from django_recsim.admin.privacy import PrivacyAdmin
 from django_recsim.admin.rules import RuleAdmin
 from django_recsim.admin.segments import SegmentAdmin
+from django_recsim.admin.unsubscribes import UnsubscribeAdmin
 
 _PAGES: dict[Any, Any] = {
     models.Article: ArticleAdmin,
@@ -25,6 +26,7 @@ _PAGES: dict[Any, Any] = {
     models.PrivacyRequest: PrivacyAdmin,
     models.Rule: RuleAdmin,
     models.Segment: SegmentAdmin,
+    models.Unsubscribe: UnsubscribeAdmin,
 }
 
 

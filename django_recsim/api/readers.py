@@ -13,7 +13,7 @@ from django_recsim.api.base import BaseView, Operation
 from django_recsim.api.fields import ME, BodySerializer, IsoDateTimeField, Serializer
 from django_recsim.api.policies import CanHandlePrivacy
 from django_recsim.api.recommendations import NOT_FOUND, get_article_or_404
-from django_recsim.models import Depth
+from django_recsim.models import Depth, Outcome, UnsubscribeCause
 from django_recsim.storage import timeouts
 from django_recsim.tracking import robots, start_time
 from django_recsim.tracking.visitors import Visitor
@@ -69,6 +69,11 @@ class HistoryList(Serializer):
     made = IsoDateTimeField()
     sent = IsoDateTimeField(allow_null=True)
     held_out = serializers.BooleanField()
+    mail = serializers.ChoiceField(
+        [name.lower() for name in Outcome.names],
+        allow_null=True,
+        help_text="What became of their mail, if the site has begun to send it.",
+    )
     articles = HistoryArticle(many=True)
 
 
@@ -83,11 +88,17 @@ class HistoryConversion(Serializer):
     credit = HistoryCredit(allow_null=True, help_text="Null once it is in the editors' figures.")
 
 
+class HistoryUnsubscribe(Serializer):
+    cause = serializers.ChoiceField(UnsubscribeCause.values)
+    at = IsoDateTimeField()
+
+
 class History(Serializer):
     profiled = serializers.BooleanField()
     reads = HistoryRead(many=True)
     conversions = HistoryConversion(many=True)
     lists = HistoryList(many=True)
+    unsubscribes = HistoryUnsubscribe(many=True)
 
 
 class _RecordView(BaseView):

@@ -12,7 +12,7 @@ from django_recsim.campaigns.articles import stored_refs
 from django_recsim.campaigns.options import CampaignError, Options, Repeat
 from django_recsim.engine.arrays import Ints
 from django_recsim.engine.ids import digest
-from django_recsim.models import Campaign, CampaignPart, PartKind, State
+from django_recsim.models import Campaign, CampaignPart, Mailing, PartKind, State
 from django_recsim.sources.refs import Ref
 from django_recsim.storage import sql
 
@@ -81,6 +81,8 @@ def apply(
         current = Inputs.from_campaign(latest)
         former_repeat = repeats.last_period(first)
         if current.fingerprint() == seen:
+            # Whoever approved the mail saw another list.
+            Mailing.objects.of_series(first).withdraw_approval()
             latest = _queue(first, latest, wanted, author)
         elif current.fingerprint() != wanted.fingerprint():  # A double click sends the same twice.
             raise ConflictError
@@ -112,6 +114,7 @@ def _earlier_copy(campaign: Campaign, wanted: Inputs) -> Campaign | None:
     """Return the campaign that the same submission has already made, if it has not gone out."""
     unsent = Campaign.objects.filter(pk__gt=campaign.pk, name=wanted.name, series=None, sent=0)
     for each in unsent.filter(downloads=None).exclude(state=State.CLEARED):
-        if Inputs.from_campaign(each).fingerprint() == wanted.fingerprint():
+        is_same = Inputs.from_campaign(each).fingerprint() == wanted.fingerprint()
+        if is_same and not each.is_mailed():
             return each
     return None

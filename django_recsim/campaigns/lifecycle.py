@@ -17,7 +17,7 @@ from django_recsim.building.leases import LEASE_SECONDS, Lease
 from django_recsim.campaigns import links, members
 from django_recsim.campaigns.options import CampaignError, Options
 from django_recsim.error_log import logger
-from django_recsim.models import Article, Erasure, Job, Read
+from django_recsim.models import Article, Erasure, Job, Mailing, Read
 from django_recsim.models.campaigns import Campaign, CampaignPart, PartKind, State
 from django_recsim.sources import configured
 from django_recsim.sources.refs import Ref, key_ids
@@ -55,11 +55,13 @@ def draft(
 
 
 def copy(campaign: Campaign, author: str, **fields: Any) -> Campaign:
-    """Create a draft with the same selection, options and suppression list."""
+    """Create a draft with the same selection, options, suppression list and text of its mail."""
     with sql.atomic():
         new = _new(author, **{"name": campaign.name, "options": campaign.options, **fields})
         for kind in INPUTS:
             CampaignPart.objects.write(new.pk, kind, CampaignPart.objects.read(campaign.pk, kind))
+        if mailing := Mailing.objects.filter(campaign=campaign).first():
+            Mailing.objects.create(campaign=new, **mailing.text)
     return new
 
 

@@ -13,7 +13,7 @@ from django.db.models.functions import Coalesce
 from django_recsim import clock, conf
 from django_recsim.campaigns import lifecycle
 from django_recsim.campaigns.options import PERMISSION, Options, Repeat
-from django_recsim.models import Campaign, State
+from django_recsim.models import Campaign, Mailing, MailingState, State
 from django_recsim.storage import sql
 
 DAYS = {Repeat.DAILY.value: 1, Repeat.WEEKLY.value: 7}
@@ -98,6 +98,7 @@ def stop(first: Campaign) -> None:
     """Make no more editions. Doing so twice changes nothing."""
     running = Campaign.objects.filter(pk=first.pk, next_edition__gt=0)
     running.update(due_when_stopped=F("next_edition"), next_edition=0)
+    Mailing.objects.of_series(first).update(repeats=False)
     first.refresh_from_db()
 
 
@@ -115,7 +116,17 @@ def queue_due_editions() -> None:
             days = DAYS.get(Options(**latest.options).repeat)
             first.change(next_edition=_next_time(first.next_edition, days) if days else 0)
             if days:
-                lifecycle.queue(lifecycle.copy(latest, latest.author, series=first))
+                _queue_edition(first, latest)
+
+
+def _queue_edition(first: Campaign, latest: Campaign) -> None:
+    """Queue a copy of the latest edition, and schedule its mail if that was approved for all."""
+    edition = lifecycle.copy(latest, latest.author, series=first)
+    lifecycle.queue(edition)
+    if approved := Mailing.objects.filter(campaign=latest, repeats=True).first():
+        Mailing.objects.filter(campaign=edition).update(
+            state=MailingState.SCHEDULED, approver=approved.approver, repeats=True, due=clock.now()
+        )
 
 
 def feed_key(first: Campaign, user: Any) -> str:

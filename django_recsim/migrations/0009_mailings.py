@@ -95,9 +95,11 @@ class Migration(migrations.Migration):
                 ("due", models.BigIntegerField(default=0)),
                 ("started", models.BigIntegerField(default=0)),
                 ("ended", models.BigIntegerField(default=0)),
+                ("stopped_by", models.CharField(default="", max_length=255)),
                 ("message", models.TextField(default="")),
                 ("next_part", models.BigIntegerField(default=0)),
                 ("retries", models.SmallIntegerField(default=0)),
+                ("failures", models.SmallIntegerField(default=0)),
                 ("counts", models.JSONField(default=dict)),
                 ("left_out", models.JSONField(default=dict)),
                 (

@@ -147,9 +147,12 @@ class PartManager(PrimaryManager["CampaignPart"]):
     def lines_of(self, campaign: int) -> models.QuerySet[CampaignPart]:
         return self.filter(campaign=campaign, kind=PartKind.LINES)
 
-    def iter_lines(self, campaign: int) -> Iterator[CampaignPart]:
-        """Yield the parts that hold lines, a few at a time, since some drivers fetch all rows."""
-        parts = self.lines_of(campaign).order_by("id")
+    def iter_lines(self, campaign: int, first: int = 0) -> Iterator[CampaignPart]:
+        """Yield the parts that hold lines, from the id `first` on.
+
+        They are fetched a few at a time, since some drivers fetch all rows at once.
+        """
+        parts = self.lines_of(campaign).filter(id__gte=first).order_by("id")
         for batch in sql.batches(list(parts.values_list("id", flat=True)), PARTS_PER_QUERY):
             yield from parts.filter(id__in=batch)
 

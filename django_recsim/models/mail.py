@@ -1,12 +1,15 @@
 """Campaigns that the site mails itself, and the people who are to get no more of them."""
 
-from typing import Any
+import json
+from typing import Any, ClassVar, Self
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from django_recsim.models.base import PrimaryModel
-from django_recsim.models.campaigns import Campaign
+from django_recsim import clock
+from django_recsim.engine.ids import digest
+from django_recsim.models.base import PrimaryModel, PrimaryQuerySet
+from django_recsim.models.campaigns import Campaign, State
 
 
 class MailingState(models.TextChoices):
@@ -32,6 +35,33 @@ class Outcome(models.IntegerChoices):
     NOT_A_RECIPIENT = 7, _("Not a recipient")
 
 
+_ACTIVE = (MailingState.SCHEDULED, MailingState.SENDING)
+TEXT_FIELDS = ("subject", "introduction", "footer")
+
+
+class MailingQuerySet(PrimaryQuerySet["Mailing"]):
+    def active(self) -> Self:
+        """Return the mailings that are approved, and neither stopped nor finished."""
+        return self.filter(state__in=_ACTIVE)
+
+    def due(self) -> Self:
+        """Return the active mailings whose time has come, unless their list is being made."""
+        return self.active().filter(due__lte=clock.now()).exclude(campaign__state=State.WAITING)
+
+    def of_series(self, first: Campaign) -> Self:
+        """Return the mailings of a campaign and of its later editions."""
+        return self.filter(campaign__in=[first.pk, *first.editions.values_list("pk", flat=True)])
+
+    def withdraw_approval(self) -> bool:
+        """Send none of these that has not begun, nor a later edition. Return whether any would."""
+        repeating = self.filter(repeats=True).update(repeats=False)
+        scheduled = self.filter(state=MailingState.SCHEDULED)
+        return bool(scheduled.update(state=MailingState.DRAFT, message="") or repeating)
+
+
+MailingManager = models.Manager.from_queryset(MailingQuerySet)
+
+
 class Mailing(PrimaryModel):
     """The mail of one campaign: its text, who approved it, and how far sending has come."""
 
@@ -48,21 +78,51 @@ class Mailing(PrimaryModel):
     due = models.BigIntegerField(default=0)
     started = models.BigIntegerField(default=0)
     ended = models.BigIntegerField(default=0)
-    message = models.TextField(default="")  # Why it waits, or was stopped
+    stopped_by = models.CharField(max_length=255, default="")  # Empty if it stopped by itself
+    message = models.TextField(default="")  # Why it waits, or stopped by itself
 
     # The id of the first part that may have lines waiting.
     next_part = models.BigIntegerField(default=0)
     # How often the deferred mails have been tried again.
     retries = models.SmallIntegerField(default=0)
+    # How many mails in a row have failed.
+    failures = models.SmallIntegerField(default=0)
     counts = models.JSONField(default=dict)  # The number of lines, by the name of their Outcome
     left_out = models.JSONField(default=dict)  # The number of lines, by cause
+
+    objects: ClassVar[MailingManager[Mailing]] = MailingManager()
 
     def __str__(self) -> str:
         return self.subject
 
+    @property
+    def text(self) -> dict[str, str]:
+        return {name: getattr(self, name) for name in TEXT_FIELDS}
+
+    @property
+    def text_digest(self) -> str:
+        return str(digest(*self.text.values()))
+
+    @property
+    def is_active(self) -> bool:
+        return self.state in _ACTIVE
+
+    def is_due(self) -> bool:
+        return self.is_active and self.due <= clock.now()
+
+    def fingerprint(self, campaign: Campaign) -> str:
+        """Return a digest that changes with the text, and whenever the list is made again."""
+        listed = campaign.created, campaign.made, campaign.recipients, campaign.options
+        return str(digest(self.text_digest, json.dumps(listed, sort_keys=True)))
+
     def count(self, outcome: Outcome) -> int:
         """Return how many lines have this outcome. Those that are waiting are not counted."""
         return int(self.counts.get(outcome.name, 0))
+
+    def lock(self) -> None:
+        """Keep others from changing this mailing until the transaction ends, and reload it."""
+        Mailing.objects.filter(pk=self.pk).update(retries=models.F("retries"))
+        self.refresh_from_db()
 
     def change(self, **values: Any) -> None:
         """Save these fields alone, since a page and the schedule may each hold a copy."""

@@ -8,7 +8,7 @@ from django_recsim import clock, models
 def erase(readers: Collection[int]) -> int:
     """Delete what is stored about the readers, and return the number of reads.
 
-    An opt-out stays, since deleting it would switch profiling back on.
+    An opt-out or an unsubscribe stays, since deleting it would switch profiling or mail back on.
     """
     # Pending views first, or an update could turn one into a read after the reads are deleted.
     models.PendingView.objects.filter(reader__in=readers).delete()
@@ -26,8 +26,12 @@ def erase(readers: Collection[int]) -> int:
 
 
 def erase_account(reader: int) -> None:
-    """Erase a reader whose account is deleted, and their opt-out too."""
+    """Erase a reader whose account is deleted, and their opt-out too.
+
+    The digest of an email that has unsubscribed stays, so that no new account is mailed at it.
+    """
     erase([reader])
+    models.Unsubscribe.objects.filter(reader=reader).update(reader=None)
     opt_in(reader)
 
 

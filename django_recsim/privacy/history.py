@@ -9,7 +9,16 @@ from django_recsim import clock, error_log
 from django_recsim.campaigns.articles import stored_refs
 from django_recsim.engine import money
 from django_recsim.engine.arrays import EMPTY
-from django_recsim.models import Article, CampaignPart, Conversion, Depth, PartKind, Read
+from django_recsim.models import (
+    Article,
+    CampaignPart,
+    Conversion,
+    Depth,
+    Outcome,
+    PartKind,
+    Read,
+    Unsubscribe,
+)
 from django_recsim.sources import configured, hooks
 from django_recsim.sources.refs import Ref
 from django_recsim.storage import sql
@@ -18,11 +27,15 @@ _UNKNOWN: dict[str, Any] = {"article": None, "title": None, "url": None}
 
 
 def export(readers: Collection[int]) -> dict[str, Any]:
-    """Return the readers' reads, conversions and lines in campaigns, latest first, for JSON."""
+    """Return all that is stored about the readers, latest first, ready for JSON."""
     return {
         "reads": _reads(readers),
         "conversions": list(_conversions(readers)),
         "lists": [each for id_ in readers for each in _lists(id_)],
+        "unsubscribes": [
+            {"cause": each.cause, "at": _time(each.at)}
+            for each in Unsubscribe.objects.filter(reader__in=readers).order_by("-at")
+        ],
     }
 
 
@@ -68,10 +81,12 @@ def _lists(reader: int) -> Iterator[dict[str, Any]]:
         for row in np.flatnonzero((lines.reader == reader) & (lines.key != b"")):
             stored = stored_refs(campaign.pk, PartKind.ARTICLES) or []
             refs = [stored[at] for at in lines.article[row].tolist() if EMPTY < at < len(stored)]
+            outcome = Outcome(part.line_outcomes(len(lines))[row])
             yield {
                 "made": _time(campaign.made or campaign.created),
                 "sent": _time(campaign.sent) if campaign.sent else None,
                 "held_out": bool(lines.held_out[row]),
+                "mail": outcome.name.lower() if part.outcomes else None,
                 "articles": list(_describe(refs).values()),
             }
 

@@ -19,7 +19,7 @@ PERMISSIONS = {
             for model in ("rule", "experiment")
         ),
     ],
-    "marketer": ["export_targets", "view_story", "view_user"],
+    "marketer": ["export_targets", "send_campaigns", "view_story", "view_user"],
     "support": ["handle_privacy"],
 }
 SIMULATED_USERS = 300

@@ -2,6 +2,8 @@ import os
 import tempfile
 from pathlib import Path
 
+from tests.mail_server import smtp_settings
+
 SECRET_KEY = "tests"
 ALLOWED_HOSTS = ["*"]
 ROOT_URLCONF = "tests.host.urls"
@@ -47,6 +49,10 @@ RECSIM = {
     "AUDIENCE": "tests.host.recsim.ActiveUsers",
     "READERS": "tests.host.recsim.CookieConsent",
 }
+
+if _port := os.environ.get("RECSIM_TEST_SMTP_PORT"):
+    vars().update(smtp_settings(int(_port)))
+    RECSIM |= {"MAIL_FROM": "news@example.com", "MAILS_PER_MINUTE": 6_000}
 
 # Servers and workers that a test starts are given the test database's name.
 _kind = os.environ.get("RECSIM_TEST_DATABASE", "sqlite")

@@ -7,6 +7,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from django_recsim.campaigns import repeats, results
+from django_recsim.campaigns.mail import mailings
 from django_recsim.campaigns.options import CampaignError
 from django_recsim.models import Campaign
 from django_recsim.storage import sql
@@ -52,6 +53,8 @@ def _mark_sent(campaign: Campaign, user: str) -> str:
 
 
 def _mark_unsent(campaign: Campaign, user: str) -> str:
+    if campaign.is_mailed():
+        raise CampaignError(gettext("The site mailed this list itself, so it stays sent."))
     results.mark_unsent(campaign)
     return gettext("It no longer counts as sent.")
 
@@ -59,6 +62,11 @@ def _mark_unsent(campaign: Campaign, user: str) -> str:
 def _stop(campaign: Campaign, user: str) -> str:
     repeats.stop(repeats.first_of(campaign))
     return gettext("It no longer repeats.")
+
+
+def _stop_mail(campaign: Campaign, user: str) -> str:
+    mailings.stop(campaign, user)
+    return gettext("No more of its mail goes out until sending is confirmed again.")
 
 
 def _replace_feed_keys(campaign: Campaign, user: str) -> str:
@@ -91,6 +99,7 @@ _BUTTONS = {
         _("No more editions are made, and its addresses give no list until you resume it."),
         _("Yes, stop repeating"),
     ),
+    "stop_mail": Button(_stop_mail),
     "new_feed": Button(
         _replace_feed_keys,
         _("Replace the addresses of “%s”?"),

@@ -15,8 +15,9 @@ from django.views.decorators.http import require_GET
 
 from django_recsim import clock
 from django_recsim.admin.base import ReadOnlyAdmin
-from django_recsim.admin.campaigns import buttons, preview
+from django_recsim.admin.campaigns import buttons, mail_status, preview
 from django_recsim.admin.campaigns.form import OptionsForm
+from django_recsim.admin.campaigns.mail import MailPages
 from django_recsim.admin.campaigns.results import results_csv
 from django_recsim.campaigns import edits, lifecycle, links, repeats
 from django_recsim.campaigns.files.export import Export
@@ -61,12 +62,17 @@ class CampaignAdmin(ReadOnlyAdmin):
         return self.has_view_permission(request)
 
     def get_urls(self) -> list[URLPattern]:
+        mail = MailPages(self)
         views: dict[str, View] = {
             "change": self._page,
             "options": self._options,
             "download": require_GET(self._download),
             "act": self._act,
             "results": results_csv,
+            "mail": mail.write,
+            "sample": require_GET(mail.sample),
+            "send": mail.send,
+            "missed": require_GET(mail.missed),
         }
         routes = (
             self.route(f"<int:pk>/{name}/", name, self._with_campaign(view))
@@ -127,6 +133,7 @@ class CampaignAdmin(ReadOnlyAdmin):
         form = OptionsForm(campaign, request.POST, request.FILES)
         if not form.is_valid():
             return self._options_page(request, form)
+        was_approved = mail_status.is_approved(latest)
         try:
             saved = form.save(request.user.get_username(), links.site_url(request))
         except edits.ConflictError:
@@ -135,6 +142,9 @@ class CampaignAdmin(ReadOnlyAdmin):
         if saved != latest and not saved.series_id:
             message = gettext("The earlier list was already given out, so this is a new campaign.")
             self.message_user(request, message, messages.INFO)
+        if was_approved and not mail_status.is_approved(saved):
+            message = gettext("The list has changed, so sending must be confirmed again.")
+            self.message_user(request, message, messages.WARNING)
         if lifecycle.is_small():
             lifecycle.generate(saved)
         return HttpResponseRedirect(self.url("change", saved.pk))
@@ -156,10 +166,10 @@ class CampaignAdmin(ReadOnlyAdmin):
     def _page(self, request: HttpRequest, campaign: Campaign) -> HttpResponse:
         if campaign.state == State.DRAFT:
             return HttpResponseRedirect(self.url("options", campaign.pk))
-        response = self.page(
-            request, "campaign", title=campaign.name, **preview.get_context(campaign, request)
-        )
-        if campaign.state == State.WAITING:
+        mail = mail_status.get_context(campaign, request)
+        context = preview.get_context(campaign, request)
+        response = self.page(request, "campaign", title=campaign.name, mail=mail, **context)
+        if campaign.state == State.WAITING or mail["mailing"].is_due():
             response["Refresh"] = str(REFRESH_SECONDS)
         return response
 

@@ -15,11 +15,18 @@ def streamed(
     request: HttpRequest, export: Export, chunks: Iterator[bytes]
 ) -> StreamingHttpResponse:
     """Return a response that streams the export's chunks as an attachment."""
+    return attachment(request, chunks, export.filename, export.content_type)
+
+
+def attachment(
+    request: HttpRequest, chunks: Iterator[bytes], filename: str, content_type: str
+) -> StreamingHttpResponse:
+    """Return a response that streams a file, and is never cached."""
     response = StreamingHttpResponse(
         _asynchronous(chunks) if isinstance(request, ASGIRequest) else chunks,
-        content_type=export.content_type,
+        content_type=content_type,
     )
-    response["Content-Disposition"] = content_disposition_header(True, export.filename) or ""
+    response["Content-Disposition"] = content_disposition_header(True, filename) or ""
     add_never_cache_headers(response)
     return response
 

@@ -37,7 +37,7 @@ class Command(RecsimCommand):
         elif due:
             # The stack runs these in reverse order, and runs them all even if one fails.
             with ExitStack() as later:
-                for job in (schedule.rebuild, schedule.campaigns, schedule.update):
+                for job in (schedule.rebuild, schedule.mail, schedule.campaigns, schedule.update):
                     later.callback(job, self.report)
         else:
             schedule.build_everything(self.report)
