@@ -144,7 +144,7 @@ def test_one_client_cannot_decide_an_experiment_even_with_no_daily_bound(
     update()
     result = experiment_results([experiment])[experiment.pk]
     assert result.clicks.arms[1].hits.sum() >= sum(clicks[:100]) + 100
-    assert result.verdict == "No verdict: the difference could be chance."
+    assert result.verdicts == ["No verdict: the difference could be chance."]
 
 
 @pytest.mark.parametrize("consent", ["count", "history"])
