@@ -21,6 +21,10 @@ NEW_ARTICLE_SECONDS = 24 * HOUR
 # So many articles are candidates for each measure of popularity, and as many for being newest.
 TOP_PER_MEASURE = 40
 MAX_CACHED_SCOPES = 200
+# Stored pools have these three arrays under older names, which must stay.
+_POPULARITY_KEY = "heat"
+_METADATA_INDEX_KEY = "filing"
+_METADATA_KEY = "filings"
 
 
 @dataclass(frozen=True)
@@ -188,20 +192,27 @@ class CandidatePool:
         return self._trending[half_life]
 
     def pack(self) -> bytes:
-        """Return the pool as stored. Stored rows fix the names of the arrays."""
-        return packing.pack(
-            times=[self.at, self.complete_since],
-            articles=self.articles,
-            heat=self.popularity,
-            published=self.published,
-            filing=self.metadata_index,
-            filings=np.array(self.metadata, np.str_),
-        )
+        """Return the pool as stored."""
+        arrays = {
+            "times": [self.at, self.complete_since],
+            "articles": self.articles,
+            _POPULARITY_KEY: self.popularity,
+            "published": self.published,
+            _METADATA_INDEX_KEY: self.metadata_index,
+            _METADATA_KEY: np.array(self.metadata, np.str_),
+        }
+        return packing.pack(**arrays)
 
     @classmethod
     def unpack(cls, data: bytes) -> Self:
         arrays = packing.unpack(data)
-        at, since = arrays["times"].tolist()
-        articles, counts = arrays["articles"], arrays["heat"]
-        metadata = [ArticleMetadata(*row) for row in arrays["filings"].tolist()]
-        return cls(at, since, articles, counts, arrays["published"], arrays["filing"], metadata)
+        at, complete_since = arrays["times"].tolist()
+        return cls(
+            at,
+            complete_since,
+            articles=arrays["articles"],
+            popularity=arrays[_POPULARITY_KEY],
+            published=arrays["published"],
+            metadata_index=arrays[_METADATA_INDEX_KEY],
+            metadata=[ArticleMetadata(*row) for row in arrays[_METADATA_KEY].tolist()],
+        )

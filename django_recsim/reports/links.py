@@ -21,7 +21,7 @@ from django_recsim.reports.drafts import Draft
 # No article has this id, so the draft is on no particular site. The query keeps to its site.
 _DRAFT_ID = 0
 # A champion list has room for few of a long story's reports. The neighbours of this many of the
-# best matches supply the others.
+# best matches are candidates too, which finds the others.
 BEST_MATCHES = 5
 
 

@@ -62,8 +62,8 @@ def _state(rule: Rule, site: _SiteState) -> State:
         return State(_("Not started"))
     if obstacle := next(_obstacles(rule, site), None):
         return State(_("No effect now: %s.") % obstacle, True)
-    if (most := _lower_maximum(rule, site)) is not None:
-        return State(_("Partly overruled: another rule allows at most %d.") % most, True)
+    if (maximum := _lower_maximum(rule, site)) is not None:
+        return State(_("Partly overruled: another rule allows at most %d.") % maximum, True)
     # A list that the host draws itself may go unreported, so the rule may be working.
     if rule.placement and rule.placement not in site.placements:
         text = _(
@@ -76,7 +76,7 @@ def _state(rule: Rule, site: _SiteState) -> State:
 
 
 def _lower_maximum(rule: Rule, site: _SiteState) -> int | None:
-    """Return the most that another quota allows, if the rule asks for more than that."""
+    """Return the maximum that another quota sets, if the rule's minimum is above it."""
     if rule.kind != RuleKind.AT_LEAST or rule.count is None:
         return None
     subject = attributes.id_of(rule.attribute) if rule.attribute else rule.section

@@ -15,8 +15,8 @@ from django_recsim.engine.arrays import Floats, Ints
 from django_recsim.engine.text.matrices import stack
 from django_recsim.engine.text.words import Bag
 
-# A brief has about this many terms. Any two long texts have much of their vocabulary in common, but
-# not their top terms, so with this limit a cosine means the same for a brief and a long interview.
+# A short report has about this many terms. Any two long texts share much of their vocabulary, but
+# not their top terms, so with this limit a cosine means the same for short and long articles.
 MAX_KEY_TERMS = 60
 
 
