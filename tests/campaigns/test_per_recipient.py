@@ -162,7 +162,9 @@ def test_the_holdout_gets_nothing_and_is_in_the_results(seed, candidate, markete
     assert 0 < len(mailed) == campaign.recipients == Download.objects.get().rows < 30
     follow_link(browser(consent="history"), answers[mailed[0]][0]["url"])
     results.measure(campaign)
-    assert campaign.results[0][1:] == (len(mailed), 1, 0, 30 - len(mailed), 0)
+    result = results.Result(*campaign.results[0])
+    assert (result.targeted, result.read, result.read_signed_in) == (len(mailed), 1, 0)
+    assert (result.held_out, result.held_out_read) == (30 - len(mailed), 0)
 
 
 def test_a_reader_on_several_lists_gets_the_strongest(ann, candidate, marketer):

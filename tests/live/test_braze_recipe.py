@@ -1,6 +1,7 @@
 """The recipe in docs/feeds.md, run by a Liquid engine against a real server."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -8,9 +9,9 @@ from django_recsim import clock
 from django_recsim.campaigns import unsubscribes
 from django_recsim.models import Download
 from django_recsim.shortcuts import record_read
-from tests.campaigns.marketing import make_due, newsletter, press, recipient_access
+from tests.campaigns.marketing import make_due, newsletter, open_options, press, recipient_access
 from tests.contrib.recipes import DOCS
-from tests.host.models import Subscriber
+from tests.host.models import Story, Subscriber
 from tests.host.recsim import StorySource
 from tests.live.services import require_module
 from tests.newsroom import browser, crowd_reads, latest_campaign, publish, staff
@@ -99,3 +100,17 @@ def test_the_mail_waits_for_an_edition_that_is_being_made(send, braze):
     with pytest.raises(braze.AbortedError, match="Out of retries"):
         send()
     assert "Fish" in send(back_off=make_due)
+
+
+@pytest.mark.every_database
+@pytest.mark.only_on("postgresql", "mariadb")
+def test_mails_that_are_rendered_at_once_are_each_counted_once(send, marketer):
+    keys = [f"reader{number}" for number in range(6)]
+    for key in keys:
+        Subscriber.objects.create(customer=key, address=f"{key}@example.com")
+        record_read(key, Story.objects.get(title="Seed"))
+    open_options(marketer)(per_reader=1)
+    with ThreadPoolExecutor(4) as pool:
+        mails = list(pool.map(send, sorted(keys * 2)))
+    assert all("Fish" in mail for mail in mails)
+    assert Download.objects.get().rows == len(keys)
