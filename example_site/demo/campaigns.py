@@ -1,4 +1,4 @@
-"""A sent campaign with a simulated response, and a daily newsletter."""
+"""Segments, a sent campaign with a simulated response, and a daily newsletter."""
 
 import csv
 import random
@@ -7,6 +7,7 @@ from io import StringIO
 from django.core.management import call_command
 
 from django_recsim.shortcuts import record_read
+from example_site.demo import segments
 from example_site.news.models import Story
 
 RESPONSE = 0.3
@@ -15,6 +16,7 @@ RESPONSE = 0.3
 def create(base_url: str) -> None:
     if not (story := Story.objects.live().filter(sensitive=False).first()):
         return
+    segments.create()
     chance = random.Random(1)
     sent = ["--name", f"Simulated: {story.title}"[:200], "--holdout", "25", "--mark-sent"]
     for row in _rows(base_url, "--article", str(story.pk), "--top", "60%", *sent):
