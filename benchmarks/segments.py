@@ -1,8 +1,8 @@
 """Times the job that counts segments, their pages, and a campaign, on a simulated month."""
 
 import argparse
-import statistics
 import time
+from statistics import median
 
 from benchmarks import large_site, scratch
 from benchmarks.timing import cost
@@ -18,15 +18,16 @@ def count_segments():
 
 
 def time_request(label, send, *arguments):
-    """Print the median of five requests."""
-    seconds = []
+    """Print the medians of five requests: the time that passed, and this process's CPU time."""
+    seconds, cpu_seconds = [], []
     for _ in range(5):
-        started = time.perf_counter()
+        started, cpu_started = time.perf_counter(), time.process_time()
         response = send(*arguments)
         seconds.append(time.perf_counter() - started)
+        cpu_seconds.append(time.process_time() - cpu_started)
         if response.status_code != 200:
             raise RuntimeError(f"{label} answered {response.status_code}.")
-    print(f"{label:40}{statistics.median(seconds):.2f} s")
+    print(f"{label:40}{median(seconds):.2f} s, {median(cpu_seconds):.2f} s of CPU")
 
 
 def measure(article):

@@ -82,7 +82,7 @@ class Activity:
         """The days since each reader's last read, which is infinite for one who has none."""
         latest = np.full(self.readers, -np.inf)
         np.maximum.at(latest, self.reader, self.last_at.astype(np.float64))
-        return np.maximum(0, self.now - latest) / DAY
+        return np.asarray(np.maximum(0, self.now - latest) / DAY)
 
     def articles_read(self, days: int) -> Ints:
         """Return how many articles each reader has read in the last `days`."""

@@ -103,7 +103,7 @@ class SegmentForm(CriteriaForm):
     def __init__(self, segment: Segment, data: Any = None) -> None:
         super().__init__(segment, data)
         version = str(digest(segment.name, repr(Criteria.from_segment(segment))))
-        self.initial |= {"name": segment.name, "version": version}
+        self.initial.update(name=segment.name, version=version)
         self._is_stale = bool(segment.pk) and self.data.get("version", version) != version
         if self.is_bound:  # So that a refused form, submitted again, replaces the change.
             self.data = data.copy()

@@ -23,7 +23,8 @@ pytestmark = pytest.mark.django_db
 
 
 def audience(size, sport_fans):
-    users = [User(username=f"m{n}", pk=1_000 + n, email=f"m{n}@example.com") for n in range(size)]
+    # Fixed keys make the sample the same in every run, and no sequence gives negative ones.
+    users = [User(-n, username=f"m{n}", email=f"m{n}@example.com") for n in range(1, size + 1)]
     User.objects.bulk_create(users)
     story = publish("Match", section="Sport")
     for user in users[:sport_fans]:
@@ -105,9 +106,9 @@ def test_the_sample_is_bounded_by_its_reads_and_follows_the_audience(monkeypatch
     audience(30, 30)
     run("recsim_build", "segments")
     assert SampledMember.objects.count() == 12
-    User.objects.exclude(pk=1_000).update(is_active=False)
+    User.objects.exclude(pk=-1).update(is_active=False)
     run("recsim_build", "segments")
-    assert [each.id for each in SampledMember.objects.all()] == [key_id(1_000)]
+    assert [each.id for each in SampledMember.objects.all()] == [key_id(-1)]
     configure(AUDIENCE=None)
     assert "no audience" in run("recsim_build", "segments")
     assert not SampledMember.objects.exists()
