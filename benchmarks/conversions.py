@@ -30,7 +30,8 @@ def record(reads, story):
     from django_recsim.sources.refs import key_id
 
     options = ["--article", str(story), "--include-all", "--mark-sent"]
-    call_command("recsim_targets", *options, base_url="https://example.com", stdout=StringIO())
+    quietly = {"stdout": StringIO(), "stderr": StringIO()}
+    call_command("recsim_targets", *options, base_url="https://example.com", **quietly)
     times = []
     for key in range(1, reads // READS_PER_CONVERSION + 1):
         if key % ONE_BY_MAIL_IN == 0:
@@ -68,7 +69,7 @@ def measure(reads):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--reads", type=int, default=1_000_000, help="Of the larger site.")
+    parser.add_argument("--reads", type=int, default=300_000, help="Of the larger site.")
     large = parser.parse_args().reads
     with scratch.start():
         for reads in (large // 10, large):

@@ -4,6 +4,7 @@ from django.apps import apps
 from django.db import connections
 
 from django_recsim.models import Experiment
+from django_recsim.shortcuts import record_conversion, record_read
 from tests.newsroom import ago, build, fans, publish_many, rule, run, targets
 
 ROUTER = "django_recsim.routers.RecsimRouter"
@@ -14,6 +15,9 @@ def fill_site():
     run("migrate", "--run-syncdb")
     stories = publish_many(6, subjects=2)
     fans(stories[0], "ann", "bob")
+    for number in range(10):
+        record_read(f"buyer{number}", stories[0])
+        record_conversion(f"buyer{number}", "subscribed", "9.99")
     build()
     targets("--article", stories[1].pk, "--include-all")
     rule("ban", stories[2], note="Ünïcode 🦦", starts=ago(days=1))

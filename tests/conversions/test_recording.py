@@ -1,13 +1,15 @@
 """What `record_conversion` stores, for whom, and what it does when it can't."""
 
 import decimal
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from decimal import Decimal
+from threading import Barrier
 
 import pytest
 from django.contrib.auth import login
 from django.contrib.auth.models import AnonymousUser, User
-from django.db import transaction
+from django.db import connection, transaction
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -65,6 +67,23 @@ def test_a_repeat_within_a_week_counts_once_and_may_supply_the_value(time_machin
     time_machine.move_to(ago(days=-1))
     record_conversion(ann, "subscribed", 12)
     assert conversions(ann)[:2] == [("subscribed", "12.00"), ("subscribed", "9.99")]
+
+
+@pytest.mark.only_on("postgresql", "mariadb")
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.every_database
+def test_webhooks_that_arrive_together_count_once_and_each_checkout_commits():
+    together = Barrier(4)
+
+    def checkout(name):
+        with closing(connection), transaction.atomic():
+            User.objects.create(username=name)
+            together.wait(30)
+            return record_conversion("ann", "subscribed", 5)
+
+    with ThreadPoolExecutor(together.parties) as workers:
+        assert all(workers.map(checkout, "abcd"))
+    assert (conversions("ann"), User.objects.count()) == ([("subscribed", "5.00")], 4)
 
 
 @pytest.mark.parametrize(

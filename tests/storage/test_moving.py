@@ -62,7 +62,7 @@ def test_a_row_that_changes_meanwhile_undoes_the_move():
 
     with pytest.raises(moving.MoveError, match="django_recsim_read differs"):
         moving.move_tables("default", report)
-    assert (Read.objects.using("default").count(), Read.objects.count()) == (2, 0)
+    assert (Read.objects.using("default").count(), Read.objects.count()) == (12, 0)
 
 
 @pytest.mark.usefixtures("rows")
