@@ -177,15 +177,17 @@ def record_conversion(
     is one, since it also tells what they read before signing in. A repeat within a week counts
     once. Returns False if consent or an opt-out forbids it.
 
-    Bad arguments raise. Any other failure is logged, unless DEBUG is on.
+    In a transaction, it is stored at the commit. Bad arguments raise. Any other failure is logged,
+    unless DEBUG is on.
     """
     new = conversions.NewConversion.from_arguments(kind, value, at)
     with error_log.mistakes_reported("A conversion was lost", unless=(_NobodyError,)):
+        request = _as_request(reader)
         with sql.contained():
-            visitor = find_visitor(_as_request(reader) or reader)
+            visitor = find_visitor(request or reader)
         if visitor is None:
             raise _NobodyError(_NOBODY)
-        return conversions.record(visitor, new)
+        return conversions.record(visitor, new, request)
     return False
 
 

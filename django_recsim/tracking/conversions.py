@@ -1,6 +1,7 @@
 """Stores conversions: once, as far as consent allows, and at no risk to the host's checkout."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
@@ -8,6 +9,7 @@ from typing import Self
 
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.db.models import QuerySet
+from django.http import HttpRequest
 
 from django_recsim import clock, conf, error_log
 from django_recsim.engine import money
@@ -17,7 +19,7 @@ from django_recsim.models.conversions import CREDIT_SECONDS, KIND_PATTERN, MAX_K
 from django_recsim.storage import sql, timeouts, upserts
 from django_recsim.tracking import assignments
 from django_recsim.tracking.credit import find_credit
-from django_recsim.tracking.retry_queue import Write, retry_queue
+from django_recsim.tracking.retry_queue import retry_queue
 from django_recsim.tracking.visitors import Visitor
 
 
@@ -46,21 +48,19 @@ class NewConversion:
         return cls(str(kind), None if value is None else money.to_units(value), when)
 
 
-def record(visitor: Visitor, new: NewConversion) -> bool:
-    """Store a conversion, now or as soon as that can be done. Return False if it may not be."""
-    is_allowed = visitor.consent != "none" and new.at >= clock.now() - conf.retention_seconds()
+def record(visitor: Visitor, new: NewConversion, request: HttpRequest | None) -> bool:
+    """Store a conversion once any open transaction has committed. Return False if it may not be.
 
-    def write() -> None:
-        nonlocal is_allowed
-        if is_allowed := visitor.may_be_logged():
-            _store(visitor, new)
-
-    if is_allowed and sql.alias() != DEFAULT_DB_ALIAS:
-        # Our database takes no part in the host's transaction, which may yet be rolled back.
-        _after_commit(partial(_write_or_postpone, write), DEFAULT_DB_ALIAS)
-    elif is_allowed:
-        _write_or_postpone(write)
-    return is_allowed
+    Within the host's transaction our locks could deadlock with its own, and the database would
+    then roll back the checkout.
+    """
+    if visitor.consent == "none" or new.at < clock.now() - conf.retention_seconds():
+        return False
+    with suppress(*error_log.UNAVAILABLE), timeouts.reading():  # The write asks again.
+        if not visitor.may_be_logged():
+            return False
+    _when_committed(partial(_write, visitor, new, request))
+    return True
 
 
 def hand_over(cookie: int, account: int, since: int) -> None:
@@ -82,26 +82,37 @@ def hand_over(cookie: int, account: int, since: int) -> None:
             Conversion.objects.filter(pk=conversion.pk, pending=1).update(**credit._asdict())
 
 
-def _write_or_postpone(write: Write) -> None:
-    lost = error_log.mistakes_reported("A conversion was lost", error_log.UNAVAILABLE)
-    try:
-        with lost, timeouts.writing():
-            write()
-    except error_log.UNAVAILABLE as error:
-        error_log.report("A conversion can't be written just now, and waits in memory", error)
-        _after_commit(partial(retry_queue.postpone, write), sql.alias())
-
-
-def _after_commit(action: Write, alias: str) -> None:
-    """Do as `transaction.on_commit`, which would try to connect to a database that is down."""
-    if connections[alias].in_atomic_block:
-        transaction.on_commit(action, alias)
+def _when_committed(action: Callable[[], None]) -> None:
+    """Call `action` once no transaction is open on the default database or on ours."""
+    if alias := next(filter(_has_transaction, (DEFAULT_DB_ALIAS, sql.alias())), None):
+        transaction.on_commit(partial(_when_committed, action), alias)
     else:
         action()
 
 
+def _has_transaction(alias: str) -> bool:
+    """Return whether a transaction is open, other than a `TestCase`'s, which never commits."""
+    if not connections[alias].in_atomic_block:
+        return False
+    try:
+        # Django refuses a durable block in any other transaction. This one makes no query.
+        with transaction.atomic(alias, savepoint=False, durable=True):
+            return False
+    except RuntimeError:
+        return True
+
+
+def _write(visitor: Visitor, new: NewConversion, request: HttpRequest | None) -> None:
+    with error_log.mistakes_reported("A conversion was lost"):
+        if request and visitor.key is None:  # They may have signed in since, in the transaction.
+            visitor = Visitor.from_request(request)
+        retry_queue.write_or_postpone(partial(_store, visitor, new))
+
+
 def _store(visitor: Visitor, new: NewConversion) -> None:
     """Store the conversion with its credit. A repeat can only supply a value that was missing."""
+    if not visitor.may_be_logged():
+        return
     reader = visitor.personal_id or visitor.anonymous_conversion_id()
     earlier = _repeated({reader, visitor.account or reader}, new.kind, new.at)
     if keys := list(earlier.values_list("pk", flat=True)):

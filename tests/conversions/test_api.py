@@ -2,10 +2,9 @@ import pytest
 
 from django_recsim.models import Conversion
 from django_recsim.shortcuts import reading_history, set_profiled
-from django_recsim.storage import sql
 from tests.newsroom import ago, api, browser, reader, staff
 
-pytestmark = pytest.mark.django_db(transaction=sql.alias() != "default")
+pytestmark = pytest.mark.django_db
 
 PAID = {"reader": "ann", "kind": "subscribed", "value": "9.99"}
 

@@ -35,7 +35,7 @@ from tests.newsroom import (
     targets,
 )
 
-pytestmark = pytest.mark.django_db(transaction=sql.alias() != "default")
+pytestmark = pytest.mark.django_db
 
 OVERVIEW = "/admin/django_recsim/overview/"
 numbers = count()

@@ -6,7 +6,6 @@ from django.contrib.auth import login
 from django_recsim.models import Assignment, Experiment, GoalRollup
 from django_recsim.reports.experiments import experiment_results
 from django_recsim.shortcuts import record_conversion
-from django_recsim.storage import sql
 from tests.newsroom import (
     ago,
     browser,
@@ -18,7 +17,7 @@ from tests.newsroom import (
     see_box,
 )
 
-pytestmark = pytest.mark.django_db(transaction=sql.alias() != "default")
+pytestmark = pytest.mark.django_db
 
 EXPERIMENTS = "/admin/django_recsim/experiment/"
 FORM = {"name": "Test", "placement": "foot", "first": "similar", "second": "latest", "share": 50}

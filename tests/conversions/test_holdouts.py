@@ -7,7 +7,6 @@ from scipy.stats import binom
 from django_recsim.engine.intervals import difference, wilson_corrected
 from django_recsim.models import Campaign
 from django_recsim.shortcuts import record_conversion, record_read
-from django_recsim.storage import sql
 from tests.newsroom import (
     ago,
     browser,
@@ -21,7 +20,7 @@ from tests.newsroom import (
     targets,
 )
 
-pytestmark = pytest.mark.django_db(transaction=sql.alias() != "default")
+pytestmark = pytest.mark.django_db
 
 
 @pytest.fixture

@@ -22,7 +22,6 @@ from django_recsim.shortcuts import (
     record_read,
     set_profiled,
 )
-from django_recsim.storage import sql
 from django_recsim.tracking.retry_queue import retry_queue
 from tests.host.recsim import CookieConsent
 from tests.newsroom import (
@@ -38,8 +37,7 @@ from tests.newsroom import (
     staff,
 )
 
-# On a database of our own, a conversion waits for the host's commit.
-pytestmark = pytest.mark.django_db(transaction=sql.alias() != "default")
+pytestmark = pytest.mark.django_db
 
 
 def conversions(who):
@@ -179,6 +177,20 @@ def test_a_reader_who_signs_up_and_converts_in_one_request_keeps_their_reads(sto
     assert (credited(ann), Conversion.objects.count()) == ("Story0", 1)
 
 
+@pytest.mark.parametrize("is_signed_in_first", [True, False])
+def test_so_does_one_who_does_both_in_a_transaction(
+    stories, is_signed_in_first, django_capture_on_commit_callbacks
+):
+    visit(client := browser(consent="history"), stories[0])
+    request, ann = request_from(client), reader("ann")
+    steps = [lambda: record_conversion(request, "signed_up"), lambda: login(request, ann)]
+    with django_capture_on_commit_callbacks(execute=True), transaction.atomic():
+        for step in reversed(steps) if is_signed_in_first else steps:
+            step()
+        assert not Conversion.objects.exists()
+    assert credited(ann) == "Story0"
+
+
 @pytest.mark.parametrize("consent", ["count", "history"])
 def test_a_read_that_may_be_another_persons_gets_credit_but_is_not_shown_to_the_reader(
     stories, consent, time_machine
@@ -231,6 +243,7 @@ def test_a_story_behind_the_wall_gets_credit_and_a_sensitive_one_is_passed_over(
     assert credited("ann") == "Story1"
 
 
+@pytest.mark.django_db(transaction=True)
 @pytest.mark.every_database
 def test_a_checkout_that_is_rolled_back_leaves_no_conversion():
     with suppress(ZeroDivisionError), transaction.atomic():
@@ -253,7 +266,7 @@ def test_a_checkout_goes_on_while_our_table_is_missing_and_is_counted_later_if_i
     retry_queue.finish()
     assert User.objects.exists() == is_committed
     assert conversions("ann") == [("subscribed", "5.00")] * is_committed
-    logged_faults()
+    assert bool(logged_faults()) == is_committed
 
 
 def test_a_hook_that_raises_breaks_no_checkout_unless_debug_is_on(

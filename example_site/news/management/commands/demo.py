@@ -59,10 +59,9 @@ class Command(BaseCommand):
 
         address = f"http://127.0.0.1:{server.server_port}/"
         campaigns.create(address)
-        with transaction.atomic():
-            conversions.simulate(readers)
-            newsroom.stop(experiment)
-            conversions.count()
+        conversions.simulate(readers)
+        newsroom.stop(experiment)
+        conversions.count()
         self._say(f"\nThe Saltmere Courier is at {address}  (Ctrl-C stops it)")
         for name, permissions in accounts.PERMISSIONS.items():
             door = "admin/" if permissions else "sign-in/"
