@@ -10,7 +10,6 @@ from django_recsim.engine.arrays import Ints
 from django_recsim.engine.experiments import USUAL_MEASURES, Comparison, Counts, compare, is_second
 from django_recsim.extensions.recommending import strategy_label
 from django_recsim.models import Experiment, ExperimentRollup, GoalRollup
-from django_recsim.models.rollups import Rollup
 
 
 class Metric(NamedTuple):
@@ -87,7 +86,9 @@ def experiment_results(experiments: Iterable[Experiment]) -> dict[int, Experimen
     return found
 
 
-def _table(model: type[Rollup], experiments: Iterable[int], *counts: str) -> Ints:
+def _table(
+    model: type[ExperimentRollup | GoalRollup], experiments: Iterable[int], *counts: str
+) -> Ints:
     """Return an array for the rollups' experiment, for their bucket, and for each of `counts`."""
     rollups = model.objects.filter(experiment__in=experiments, **{f"{counts[0]}__gt": 0})
     rows = rollups.values_list("experiment", "bucket", *counts)
