@@ -115,13 +115,13 @@ def measure(campaign: Campaign) -> None:
         mailed = listed & ~lines.held_out
         held_out = listed & lines.held_out
         groups = (mailed, mailed & read, mailed & signed_in, held_out, held_out & signed_in)
-        result = Result(report.title, *(int(each.sum()) for each in groups))
+        counts = [int(each.sum()) for each in groups]
         arms = (drawn & ~lines.held_out, drawn & lines.held_out)
         conversions = [
             [kind, *(int(each.sum()) for arm in arms for each in (arm, arm & has_converted))]
             for kind, has_converted in converted.items()
         ]
-        results.append(result._replace(conversions=conversions))
+        results.append(Result._make([report.title, *counts, conversions]))
     unchanged = Campaign.objects.filter(pk=campaign.pk, sent=campaign.sent)
     unchanged.update(results=results, measured=now)
     campaign.results = results
