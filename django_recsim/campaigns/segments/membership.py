@@ -8,7 +8,7 @@ from django.db.models import F, QuerySet
 
 from django_recsim import clock, conf
 from django_recsim.campaigns.segments.criteria import Criteria, periods, retention_days
-from django_recsim.engine.arrays import Flags, Ints, Lookup, ints, is_in
+from django_recsim.engine.arrays import Flags, Ints, Lookup, is_in
 from django_recsim.engine.ids import ReaderKind
 from django_recsim.engine.segments import Activity, Stages
 from django_recsim.models import Article, OptOut, Read, catalogue
@@ -24,12 +24,12 @@ _KIND_BITS = 3
 class Population:
     """Some members with the reads that count: none that is sensitive, and none of who opted out."""
 
-    def __init__(self, readers: Ints, reads: Ints, sensitive: Ints, opted_out: Ints) -> None:
+    def __init__(self, readers: Ints, reads: Ints, sensitive: Ints) -> None:
         """`reads` has a row for each of `_FIELDS`, and may hold those of other readers too."""
         now = clock.now()
         reader, article, first_at, last_at = reads
         kept = last_at >= now - conf.retention_seconds()  # The job that deletes them may be late.
-        kept &= ~is_in(article, sensitive) & ~is_in(reader, opted_out)
+        kept &= ~is_in(article, sensitive) & ~is_in(reader, OptOut.reader_ids())
         rows, is_member = Lookup(readers)(reader[kept])
         kept[kept] = is_member
         midnight = clock.seconds(clock.moment(now).date())
@@ -46,17 +46,16 @@ class Population:
         """Go through the whole table of reads, and call `between` after each query."""
         known: Any = Read.objects.alias(kind=F("reader").bitand(_KIND_BITS))
         reads = known.filter(kind=int(ReaderKind.KNOWN)).scan_unordered(*_FIELDS, between=between)
-        return cls(readers, reads, sensitive, OptOut.reader_ids())
+        return cls(readers, reads, sensitive)
 
     @classmethod
     def from_index(cls, readers: Ints) -> Self:
         """Look up the reads of a few readers. The catalogue says which articles are sensitive."""
-        reads, opted_out = [np.empty((len(_FIELDS), 0), np.int64)], [ints()]
+        reads = [np.empty((len(_FIELDS), 0), np.int64)]
         for batch in sql.batches(readers.tolist()):
             reads.append(sql.integer_columns(Read.objects.filter(reader__in=batch), *_FIELDS))
-            opted_out.append(_ids(OptOut.objects.filter(id__in=batch)))
         sensitive = _ids(Article.objects.filter(sensitive=True))
-        return cls(readers, np.hstack(reads), sensitive, np.concatenate(opted_out))
+        return cls(readers, np.hstack(reads), sensitive)
 
     def members_of(self, criteria: Criteria) -> Flags:
         """Return which of the members are in a segment."""
