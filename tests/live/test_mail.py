@@ -72,7 +72,6 @@ def test_a_marketer_sends_and_a_reader_unsubscribes(
     tick()
     page.get_by_role("row", name="Sent 3").wait_for()  # The page refreshes by itself.
     page.go_back()
-    page.reload()
     page.get_by_text("The mail has been sent.").wait_for()
     tick()
     assert server.names == [*everyone, "sender"]
