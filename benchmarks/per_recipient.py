@@ -41,7 +41,7 @@ def make_newsletter():
     from django.contrib.auth.models import Permission, User
     from django.urls import reverse
 
-    from django_recsim.campaigns.per_recipient import keys
+    from django_recsim.campaigns import feed_keys
     from django_recsim.models import Campaign, CampaignPart
 
     write_list("--per-reader=5", "--include-zero", "--link-tokens", "--cap=3", "--repeat=daily")
@@ -51,7 +51,7 @@ def make_newsletter():
     campaign.downloads.all().delete()  # So that every call has to record its reader.
     CampaignPart.objects.update(exported=b"")
     print(f"{campaign.recipients:,} recipients")
-    key = keys.make(campaign, marketer)
+    key = feed_keys.make(campaign, marketer, feed_keys.Scope.RECIPIENT)
     return reverse("django_recsim:recipient", args=[campaign.pk]), key
 
 

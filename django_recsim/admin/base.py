@@ -84,7 +84,7 @@ class ReadOnlyAdmin(CustomPagesAdmin):
 class SinglePageAdmin(ReadOnlyAdmin):
     """An admin that shows one page in place of a model's list, by default to editors."""
 
-    view_permissions = (EDITORS,)
+    view_permissions: tuple[str, ...] = (EDITORS,)
 
     def get_urls(self) -> list[URLPattern]:
         return [self.route("", "changelist", self.page_view)]

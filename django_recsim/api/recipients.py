@@ -12,9 +12,9 @@ from django_recsim.api.base import BaseView, Operation
 from django_recsim.api.campaigns import CampaignPath
 from django_recsim.api.errors import error_response
 from django_recsim.api.fields import NameField, Serializer
-from django_recsim.campaigns import repeats
+from django_recsim.campaigns import feed_keys, repeats
 from django_recsim.campaigns.options import CampaignError
-from django_recsim.campaigns.per_recipient import content, keys
+from django_recsim.campaigns.per_recipient import content
 from django_recsim.models import Campaign, State
 
 _ERRORS = {
@@ -65,7 +65,7 @@ class RecipientView(BaseView):
         It takes the key from the campaign's page, as a Basic password or as a Bearer token.
         """
         first = Campaign.objects.filter(pk=self.params["id"], series=None).first()
-        user = first and keys.owner(first, _key(request))
+        user = first and feed_keys.owner(first, _key(request), feed_keys.Scope.RECIPIENT)
         if not (first and user):
             response = error_response(401, _ERRORS[401])
             response["WWW-Authenticate"] = 'Basic realm="campaign"'

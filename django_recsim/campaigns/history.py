@@ -3,18 +3,18 @@
 "Pairs" are an array of two rows: numbers of people, and positions among a campaign's articles.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date
 
 import numpy as np
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from django_recsim import clock
 from django_recsim.campaigns.articles import stored_refs
 from django_recsim.campaigns.options import Options
 from django_recsim.campaigns.people import People
 from django_recsim.engine.arrays import EMPTY, Flags, Ints, Lookup, ints, is_in
-from django_recsim.models import Campaign, CampaignPart, Depth, Mailing, PartKind, State
+from django_recsim.models import Campaign, CampaignPart, Depth, Download, Mailing, PartKind, State
 from django_recsim.models.lines import FILLER, Lines, first_slots
 
 # More than any position of an article, so that `person * _STRIDE + article` is unique to a pair.
@@ -26,9 +26,22 @@ def sent_campaigns() -> QuerySet[Campaign]:
     return Campaign.objects.filter(state=State.READY, sent__gt=0).defer("report", "results")
 
 
-def mailed_since(time: int) -> QuerySet[Mailing]:
-    """Return the mailings that have begun, and that may have sent a mail at `time` or later."""
-    return Mailing.objects.filter(started__gt=0).exclude(ended__range=(1, time - 1))
+def given_out_since(campaigns: QuerySet[Campaign], since: int, until: int) -> QuerySet[Campaign]:
+    """Return those of some sent campaigns that may have given out articles in this time."""
+    # A download after sending, in another format, can give out further articles.
+    downloads = Download.objects.filter(campaign=OuterRef("pk"), at__range=(since, until))
+    mailings = Mailing.objects.filter(campaign=OuterRef("pk"), started__gt=0)
+    still_mailed = mailings.exclude(ended__range=(1, since - 1))
+    return campaigns.filter(Q(sent__gte=since) | Exists(downloads) | Exists(still_mailed))
+
+
+def within_cap_days(
+    campaigns: QuerySet[Campaign], options: Options, now: int
+) -> QuerySet[Campaign]:
+    """Return those of some sent campaigns that count toward the cap."""
+    # By the calendar, or last week's edition would count for being sent minutes after its hour.
+    since = clock.seconds(date.fromordinal(clock.day(now) - options.cap_days + 1))
+    return campaigns.filter(sent__gte=since)
 
 
 def article_ids(campaign: Campaign) -> Ints:
@@ -79,10 +92,8 @@ def at_cap(people: People, options: Options, campaigns: QuerySet[Campaign], now:
     """Return, for each person, whether they were sent as many of `campaigns` as the cap allows."""
     if options.cap is None:
         return np.zeros(people.count, np.bool_)
-    # By the calendar, or last week's edition would count for being sent minutes after its hour.
-    since = clock.seconds(date.fromordinal(clock.day(now) - options.cap_days + 1))
     mailings = np.zeros(people.count, np.int64)
-    for campaign in campaigns.filter(sent__gte=since):
+    for campaign in within_cap_days(campaigns, options, now):
         reached = np.zeros(people.count, np.bool_)
         for lines, slots in exported_slots(campaign):
             mailed = lines[slots.any(axis=1) & ~lines.held_out]
@@ -92,18 +103,26 @@ def at_cap(people: People, options: Options, campaigns: QuerySet[Campaign], now:
 
 
 def exported_slots(campaign: Campaign) -> Iterator[tuple[Lines, Flags]]:
-    """Yield each stored part of the campaign's lines, with the slots that it gave out.
+    """Yield each stored part of the campaign's lines, with the slots that it gave out."""
+    given_out = slots_given_out(campaign)
+    for part in CampaignPart.objects.iter_lines(campaign.pk):
+        lines = part.lines()
+        yield lines, given_out(part, lines)
+
+
+def slots_given_out(campaign: Campaign) -> Callable[[CampaignPart, Lines], Flags]:
+    """Return a function that says which slots of a part's lines the campaign gave out.
 
     Those are the slots that its downloads or its mails held. If there were none, they are the
     slots that plain CSV would have held at first.
     """
-    is_downloaded = campaign.downloads.filter(rows__isnull=False).exists()
-    is_recorded = is_downloaded or campaign.is_mailed()
+    is_recorded = campaign.downloads.filter(rows__isnull=False).exists() or campaign.is_mailed()
     count = Options(**campaign.options).slots
-    for part in CampaignPart.objects.iter_lines(campaign.pk):
-        lines = part.lines()
-        filled = lines.article != EMPTY
+
+    def given_out(part: CampaignPart, lines: Lines) -> Flags:
+        filled: Flags = lines.article != EMPTY
         if is_recorded:
-            yield lines, filled & part.exported_slots(filled.shape)
-        else:
-            yield lines, first_slots(filled & (lines.strength != FILLER), count)
+            return filled & part.exported_slots(filled.shape)
+        return first_slots(filled & (lines.strength != FILLER), count)
+
+    return given_out

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
-from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from django_recsim.campaigns import emails, history, lifecycle, repeats
@@ -17,7 +16,7 @@ from django_recsim.campaigns.reports import Step
 from django_recsim.campaigns.unsubscribes import Unsubscribed
 from django_recsim.engine.arrays import Flags, Ints, ints, is_in, locate
 from django_recsim.engine.ids import digests
-from django_recsim.models import Campaign, CampaignPart, Download, PartKind, Read, State
+from django_recsim.models import Campaign, CampaignPart, PartKind, Read, State
 from django_recsim.models.lines import Lines, first_slots
 
 
@@ -29,6 +28,12 @@ def check_ready(campaign: Campaign) -> None:
         raise CampaignError(campaign.message)
     if campaign.state != State.READY:
         raise CampaignError(_("This list has not been made yet."))
+
+
+def check_not_mailed(campaign: Campaign) -> None:
+    """Raise CampaignError if a tool that fetches the list would mail its readers a second time."""
+    if campaign.is_mailed_or_scheduled():
+        raise CampaignError(_("The site mails this edition itself."))
 
 
 def check_sensitivity(campaign: Campaign) -> None:
@@ -59,12 +64,7 @@ def changes_since_generation(campaign: Campaign, lines: Lines, until: int) -> Ch
     articles = history.article_ids(campaign)
     people = People(lines.reader, lines.email_digest)
     others = history.sent_campaigns().filter(sent__lt=until).exclude(pk=campaign.pk)
-    # A download after sending, in another format, can give out further articles.
-    downloaded = Download.objects.filter(at__range=(campaign.made, until)).values("campaign")
-    still_mailed = history.mailed_since(campaign.made).values("campaign")
-    later = others.filter(
-        Q(sent__gte=campaign.made) | Q(pk__in=downloaded) | Q(pk__in=still_mailed)
-    )
+    later = history.given_out_since(others, campaign.made, until)
     known = history.sent_pairs(people, articles, later)
     if options.include != Include.ALL:
         reads = Read.objects.filter(at__lt=until).of_articles(articles, since=campaign.made)

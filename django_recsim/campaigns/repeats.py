@@ -1,18 +1,14 @@
-"""Campaigns that repeat: their editions, and the keys of the feed URLs that serve them."""
+"""Campaigns that repeat: their editions, and when each is made."""
 
-import secrets
 from contextlib import suppress
 from datetime import datetime, timedelta
-from typing import Any
 
-from django.contrib.auth import get_user_model
-from django.core import signing
 from django.db.models import F, Max, Q, QuerySet
 from django.db.models.functions import Coalesce
 
 from django_recsim import clock, conf
 from django_recsim.campaigns import lifecycle
-from django_recsim.campaigns.options import PERMISSION, Options, Repeat
+from django_recsim.campaigns.options import Options, Repeat
 from django_recsim.models import Campaign, Mailing, MailingState, State
 from django_recsim.storage import sql
 
@@ -127,30 +123,6 @@ def _queue_edition(first: Campaign, latest: Campaign) -> None:
         Mailing.objects.filter(campaign=edition).update(
             state=MailingState.SCHEDULED, approver=approved.approver, repeats=True, due=clock.now()
         )
-
-
-def feed_key(first: Campaign, user: Any) -> str:
-    """Return `user`'s key to the feed. Downloads are recorded in their name."""
-    return _signer(first).sign_object(str(user.pk))
-
-
-def feed_user(first: Campaign, key: str) -> Any | None:
-    """Return the user whose key this is, or None if it is wrong or they lost the permission."""
-    try:
-        pk = _signer(first).unsign_object(key)
-    except signing.BadSignature:
-        return None
-    user = get_user_model()._default_manager.filter(pk=pk).first()
-    return user if user and user.is_active and user.has_perm(PERMISSION) else None
-
-
-def replace_feed_keys(first: Campaign) -> None:
-    """Make every existing key to the series' feed invalid."""
-    first.change(secret=secrets.randbits(62))
-
-
-def _signer(first: Campaign) -> signing.Signer:
-    return signing.Signer(salt=f"django_recsim.feed.{first.pk}.{first.secret}", sep=".")
 
 
 def _next_time(last: int, days: int) -> int:

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from django_recsim import clock, signals
 from django_recsim.campaigns import emails, members
-from django_recsim.engine.arrays import Flags, Ints, ints, locate
+from django_recsim.engine.arrays import Flags, Ints, locate
 from django_recsim.engine.ids import digest
 from django_recsim.models import Unsubscribe, UnsubscribeCause
 from django_recsim.sources.refs import key_ids
@@ -87,8 +87,9 @@ def _reader(key: str | None) -> int | None:
 
 def _sorted_ids(rows: QuerySet[Unsubscribe]) -> tuple[Ints, Ints]:
     """Return the digests of the rows' emails, and the readers who chose to leave."""
-    readers = rows.filter(_BY_CHOICE, reader__isnull=False).values_list("reader", flat=True)
-    return np.unique(ints(rows.values_list("id", flat=True))), np.unique(ints(readers))
+    [email_digests] = sql.integer_columns(rows, "id")
+    [readers] = sql.integer_columns(rows.filter(_BY_CHOICE, reader__isnull=False), "reader")
+    return np.unique(email_digests), np.unique(readers)
 
 
 def _announce(signal: Signal, **arguments: object) -> None:

@@ -87,6 +87,11 @@ class Campaign(PrimaryModel):
         """Return whether the site has begun to mail the list itself."""
         return Campaign.objects.filter(pk=self.pk, mailing__started__gt=0).exists()
 
+    def is_mailed_or_scheduled(self) -> bool:
+        """Return whether the site has begun to mail the list, or is scheduled to."""
+        is_scheduled = Campaign.objects.filter(pk=self.pk, mailing__state="scheduled").exists()
+        return is_scheduled or self.is_mailed()
+
     def lock(self) -> None:
         """Keep others from changing this campaign until the transaction ends, and reload it."""
         # SQLite has no SELECT FOR UPDATE.

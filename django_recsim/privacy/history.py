@@ -63,7 +63,7 @@ def _conversions(readers: Collection[int]) -> Iterator[dict[str, Any]]:
     for conversion in Conversion.objects.filter(reader__in=readers).order_by("-at", "kind"):
         credit = None
         if Read.objects.filter(reader__in=readers, article=conversion.article or 0).exists():
-            refs = [each.ref for each in Article.objects.filter(pk=conversion.article)]
+            refs = [each.ref for each in Article.objects.filter(pk=conversion.article or 0)]
             article = next(iter(_describe(refs).values()), _UNKNOWN)
             credit = {**article, "placement": conversion.placement}
         yield {

@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from django_recsim.campaigns import feed_clients, repeats, results
+from django_recsim.campaigns import feed_clients, feed_keys, rechecks, repeats, results
 from django_recsim.campaigns.files.export import Export
 from django_recsim.campaigns.files.formats import get_formats
 from django_recsim.campaigns.files.responses import streamed
@@ -49,7 +49,7 @@ def feed(request: HttpRequest, pk: int, format_name: str) -> HttpResponseBase:
         return guards.text_error(403, _ONLY_FOR_TOOLS)
     key = request.headers.get("Authorization", "").removeprefix("Bearer ")
     first = Campaign.objects.filter(pk=pk, series=None).first()
-    user = first and repeats.feed_user(first, request.GET.get("key", key))
+    user = first and feed_keys.owner(first, request.GET.get("key", key), feed_keys.Scope.FEED)
     if not (first and user):
         return guards.text_error(
             403, "The key is wrong or was replaced, or its owner lost the permission."
@@ -63,6 +63,7 @@ def feed(request: HttpRequest, pk: int, format_name: str) -> HttpResponseBase:
         return guards.text_error(404, "The list must be a number, counting from 1.")
     edition = repeats.current_edition(first)
     try:
+        rechecks.check_not_mailed(edition)
         export = Export(edition, format_name, only=int(number) - 1 if number else None)
         export.refuse_if_emptied()
         return _deliver(request, export, edition, user.get_username())

@@ -6,6 +6,8 @@ from io import StringIO
 
 from django.core.management import call_command
 
+from django_recsim.campaigns.mail import mailings
+from django_recsim.models import Campaign, Mailing
 from django_recsim.shortcuts import record_read
 from example_site.demo import segments
 from example_site.news.models import Story
@@ -23,7 +25,19 @@ def create(base_url: str) -> None:
         if chance.random() < RESPONSE:
             record_read(row["reader_id"], story, from_box=True)
     daily = ["--name", "Morning newsletter", "--repeat", "daily", "--cap", "5"]
-    _rows(base_url, "--per-reader", "3", "--hours", "0", *daily)
+    _rows(base_url, "--per-reader", "3", "--hours", "0", "--preview", *daily)
+    _write_mail(Campaign.objects.latest("pk"))
+
+
+def _write_mail(campaign: Campaign) -> None:
+    """Leave the mail ready for the marketer to send, with a test of it in the outbox."""
+    mailing = Mailing.objects.create(
+        campaign=campaign,
+        subject="{headline}, and more for you",
+        introduction="Good morning. Here are three stories that you have not read yet.",
+        footer="You get this because you asked for our newsletter.\n1 Quay Street, Saltmere",
+    )
+    mailings.send_test(campaign, mailing, "marketer@example.com")
 
 
 def _rows(base_url: str, *options: str) -> list[dict[str, str]]:

@@ -13,6 +13,9 @@ class OutboxBackend(BaseEmailBackend):
         for message in email_messages:
             html = "".join(content for content, _type in getattr(message, "alternatives", ()))
             Mail.objects.create(
-                to=", ".join(message.to), subject=message.subject, text=str(message.body), html=html
+                to=", ".join(message.to),
+                subject=str(message.subject),
+                text=str(message.body),
+                html=html,
             )
         return len(email_messages)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from django_recsim.campaigns import repeats, results
+from django_recsim.campaigns import feed_keys, repeats, results
 from django_recsim.campaigns.mail import mailings
 from django_recsim.campaigns.options import CampaignError
 from django_recsim.models import Campaign
@@ -70,7 +70,7 @@ def _stop_mail(campaign: Campaign, user: str) -> str:
 
 
 def _replace_feed_keys(campaign: Campaign, user: str) -> str:
-    repeats.replace_feed_keys(repeats.first_of(campaign))
+    feed_keys.replace(repeats.first_of(campaign))
     return gettext("The former addresses no longer work.")
 
 

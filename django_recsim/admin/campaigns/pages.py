@@ -54,7 +54,7 @@ class CampaignAdmin(ReadOnlyAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Campaign]:
         return (
             Campaign.objects.exclude(state=State.DRAFT)
-            .select_related("series")
+            .select_related("series", "mailing")
             .defer("report", "results", "series__report", "series__results")
         )
 

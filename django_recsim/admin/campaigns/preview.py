@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 from django.http import HttpRequest
-from django.urls import reverse
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from django_recsim import clock
-from django_recsim.admin.campaigns import buttons
+from django_recsim.admin.campaigns import buttons, feeds
 from django_recsim.admin.campaigns.chart import Chart
 from django_recsim.admin.saved_values import display_value
 from django_recsim.campaigns import lifecycle, members, repeats, results
@@ -21,7 +20,7 @@ from django_recsim.campaigns.files.formats import get_formats
 from django_recsim.campaigns.forms import CampaignForm
 from django_recsim.campaigns.options import CampaignError, Kind, Options, Repeat
 from django_recsim.campaigns.reports import MIN_GROUP_SIZE, Report, Step, describe_left_out
-from django_recsim.models import Campaign, CampaignPart, PartKind, State
+from django_recsim.models import Campaign, CampaignPart, MailingState, PartKind, State
 from django_recsim.models.lines import FILLER
 from django_recsim.reports import campaign_results
 from django_recsim.reports.health.base import SCHEDULE_HINT
@@ -55,7 +54,7 @@ def get_context(campaign: Campaign, request: HttpRequest) -> dict[str, Any]:
         "ends": results.ends(campaign),
         "next": first.next_edition,
     }
-    editions = repeats.editions(first).exclude(pk=campaign.pk)[:EDITIONS_SHOWN]
+    editions = repeats.editions(first).exclude(pk=campaign.pk).select_related("mailing")
     return {
         "campaign": campaign,
         "status": status(campaign),
@@ -86,13 +85,18 @@ def get_context(campaign: Campaign, request: HttpRequest) -> dict[str, Any]:
         ],
         "repetition": repetition(campaign),
         "is_stopped": repeats.is_stopped(first),
-        "feeds": list(_feeds(first, request)) if first.next_edition else [],
-        "editions": [(each, clock.moment(each.created), status(each)) for each in editions],
+        "feeds": feeds.get_context(campaign, request) if first.next_edition else {},
+        "editions": [
+            (each, clock.moment(each.created), status(each)) for each in editions[:EDITIONS_SHOWN]
+        ],
     }
 
 
 def status(campaign: Campaign) -> str:
-    """Return the label of the campaign's state."""
+    """Return the label of the campaign's state, or of its mail's while that is unfinished."""
+    mailing = getattr(campaign, "mailing", None) if campaign.state == State.READY else None
+    if mailing and (mailing.is_active or mailing.state == MailingState.STOPPED):
+        return str(MailingState(mailing.state).label)
     if campaign.sent:
         return _("Sent")
     return str(State(State.CLEARED if campaign.has_expired else campaign.state).label)
@@ -164,11 +168,3 @@ def _options(campaign: Campaign) -> Iterator[tuple[str, object]]:
     if suppressed is not None:
         message = ngettext("%d address", "%d addresses", len(suppressed))
         yield _("Suppression list"), message % len(suppressed)
-
-
-def _feeds(first: Campaign, request: HttpRequest) -> Iterator[tuple[object, str]]:
-    """Yield each format's label, and its feed URL for the requesting user."""
-    key = repeats.feed_key(first, request.user)
-    for name, export_format in get_formats().items():
-        url = reverse("django_recsim:feed", args=[first.pk, name], query={"key": key})
-        yield export_format.label or name, request.build_absolute_uri(url)

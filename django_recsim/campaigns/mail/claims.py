@@ -34,6 +34,9 @@ def claim(campaign: Campaign, mailing: Mailing, batch: Batch) -> list[int]:
         is_unchanged = campaign.state == State.READY and mailing.fingerprint(campaign) == approved
         if not (is_unchanged and mailing.is_due() and (mailing.started or not campaign.sent)):
             raise WithdrawnError
+        if not mailing.started:
+            # Its sender has confirmed that no earlier download was mailed.
+            CampaignPart.objects.lines_of(campaign.pk).update(exported=b"")
         with _changing(mailing, batch.part) as (part, outcomes):
             lines = part.lines()
             is_waiting = outcomes[batch.rows] == Outcome.WAITING

@@ -62,4 +62,4 @@ def _part(text: str, mimetype: str) -> Message:
 def _encoded(name: str, value: str) -> str:
     """Return a header's value in ASCII, folded into lines."""
     header = policy.SMTP.header_factory(name, value)
-    return header.fold(policy=policy.SMTP).partition(":")[2].strip()
+    return str(header.fold(policy=policy.SMTP)).partition(":")[2].strip()

@@ -17,6 +17,7 @@ MAX_CACHED = 4
 def check_edition(edition: Campaign) -> rechecks.MemberChecks:
     """Return the checks for an edition's members, or raise CampaignError if it can't go out."""
     rechecks.check_ready(edition)
+    rechecks.check_not_mailed(edition)
     latest = repeats.latest_of(repeats.first_of(edition))
     # A part is replaced and never changed, so these ids tell of a new list or suppression list.
     parts = CampaignPart.objects.filter(

@@ -1,17 +1,15 @@
 """Finding one reader in the stored lists, and what they have read or been sent since."""
 
-from datetime import date
 from typing import NamedTuple
 
 import numpy as np
-from django.db.models import Exists, OuterRef, Q
 
 from django_recsim import clock
 from django_recsim.campaigns import history
 from django_recsim.campaigns.options import Include, Options
-from django_recsim.engine.arrays import EMPTY, Flags, Ints
-from django_recsim.models import Campaign, CampaignPart, Depth, Download, PartKind, Read
-from django_recsim.models.lines import FILLER, Lines, first_slots
+from django_recsim.engine.arrays import Ints
+from django_recsim.models import Campaign, CampaignPart, Depth, PartKind, Read
+from django_recsim.models.lines import Lines
 from django_recsim.sources.refs import Ref
 
 
@@ -47,11 +45,7 @@ class ReaderHistory:
         self._options = Options(**campaign.options)
         self._reader = reader
         self._others = history.sent_campaigns().exclude(pk=campaign.pk)
-        downloaded = Download.objects.filter(campaign=OuterRef("pk"), at__gte=campaign.made)
-        still_mailed = history.mailed_since(campaign.made).values("campaign")
-        later = self._others.filter(
-            Q(sent__gte=campaign.made) | Exists(downloaded) | Q(pk__in=still_mailed)
-        )
+        later = history.given_out_since(self._others, campaign.made, clock.now())
         self._sent_later = {each.pk: self._sent_by(each) for each in later}
 
     def read_or_sent(self, articles: list[int]) -> set[int]:
@@ -66,8 +60,7 @@ class ReaderHistory:
         """Return whether campaigns that went out since the list was made have filled the cap."""
         if self._options.cap is None or not any(self._sent_later.values()):
             return False
-        first_day = date.fromordinal(clock.day(clock.now()) - self._options.cap_days + 1)
-        recent = self._others.filter(sent__gte=clock.seconds(first_day))
+        recent = history.within_cap_days(self._others, self._options, clock.now())
         sent = (
             self._sent_later[each.pk] if each.pk in self._sent_later else self._sent_by(each)
             for each in recent
@@ -79,14 +72,6 @@ class ReaderHistory:
         if not (found := find(campaign, self._reader)):
             return set()
         lines = found.lines[found.rows]
-        slots = _exported_slots(campaign, found) & ~lines.held_out[:, None]
+        given_out = history.slots_given_out(campaign)(found.part, found.lines)
+        slots = given_out[found.rows] & ~lines.held_out[:, None]
         return {ref.id for ref in refs_at(campaign, lines.article[slots].astype(np.int64))}
-
-
-def _exported_slots(campaign: Campaign, found: Found) -> Flags:
-    """Return the reader's slots that a campaign gave out, by `history.exported_slots`'s rule."""
-    lines = found.lines[found.rows]
-    filled: Flags = lines.article != EMPTY
-    if campaign.downloads.filter(rows__isnull=False).exists() or campaign.is_mailed():
-        return filled & found.part.exported_slots(found.lines.article.shape)[found.rows]
-    return first_slots(filled & (lines.strength != FILLER), Options(**campaign.options).slots)

@@ -4,11 +4,28 @@ from datetime import timedelta
 
 import pytest
 from django.core import checks
+from django.test import Client
 from django.utils import timezone
 
 from django_recsim.signals import campaign_sent
-from tests.campaigns.mail.sending import approve, confirmation, send, status, tick, write
-from tests.campaigns.marketing import form_on, make_due, newsletter, open_options, press
+from tests.campaigns.mail.sending import (
+    after_first_mail,
+    approve,
+    confirmation,
+    send,
+    status,
+    tick,
+    write,
+)
+from tests.campaigns.marketing import (
+    downloaded_names,
+    feed_of,
+    form_on,
+    make_due,
+    newsletter,
+    open_options,
+    press,
+)
 from tests.newsroom import (
     campaign_url,
     crowd_reads,
@@ -229,3 +246,24 @@ def test_editions_do_not_pile_up_while_the_server_is_down(
     time_machine.shift(timedelta(minutes=2))
     tick()
     assert server.names == EVERYONE
+
+
+def test_no_tool_can_fetch_an_edition_that_the_site_mails(server, sender, readers):
+    feed = feed_of(newsletter(sender, repeat="daily"))
+    approve(sender)
+    for _ in ("scheduled", "sent"):
+        response = Client().get(f"{feed}&tool=1")
+        assert (response.status_code, response.text) == (409, "The site mails this edition itself.")
+        tick()
+    assert server.names == EVERYONE
+    assert "no other tool can fetch" in status(sender)
+
+
+def test_a_download_that_was_only_looked_at_does_not_count_as_sent(
+    campaign, sender, server, one_by_one, monkeypatch
+):
+    assert len(downloaded_names(sender)) == 3
+    after_first_mail(monkeypatch, lambda name: press(sender, "stop_mail"))
+    send(sender)
+    assert "Stopped 3 recipients" in status(sender)
+    assert sorted([*server.names, *names(targets("--per-reader", 1))]) == EVERYONE
