@@ -10,12 +10,10 @@ import numpy as np
 
 from django_recsim import conf
 from django_recsim.campaigns import history, results
-from django_recsim.campaigns.options import Options
 from django_recsim.campaigns.reports import MIN_GROUP_SIZE
-from django_recsim.engine.arrays import EMPTY, Ints, ints, is_in
+from django_recsim.engine.arrays import Ints, ints, is_in
 from django_recsim.models import Campaign, CampaignPart, Conversion
 from django_recsim.models.conversions import CREDIT_SECONDS
-from django_recsim.models.lines import FILLER, first_slots
 from django_recsim.tracking.credit import creditable_reads
 
 
@@ -60,11 +58,11 @@ def find_campaigns(
 def _sent_articles(campaign: Campaign, articles: Ints, readers: Ints) -> Iterator[tuple[int, int]]:
     """Yield each of these readers with each article that the campaign sent them.
 
-    It takes the slots that `history.exported_slots` would, but loads only the readers' own parts.
+    Only the readers' own parts are loaded.
     """
     if not len(readers):
         return
-    is_recorded = campaign.downloads.filter(rows__isnull=False).exists() or campaign.is_mailed()
+    given_out = history.slots_given_out(campaign)
     parts = CampaignPart.objects.lines_of(campaign.pk)
     for id_, lowest, highest in parts.values_list("id", "lowest", "highest"):
         if not ((lowest <= readers) & (readers <= highest)).any():
@@ -73,11 +71,6 @@ def _sent_articles(campaign: Campaign, articles: Ints, readers: Ints) -> Iterato
             lines = part.lines()
             rows = is_in(lines.reader, readers) & ~lines.held_out
             theirs = lines[rows]
-            slots = theirs.article != EMPTY
-            if is_recorded:
-                slots &= part.exported_slots(lines.article.shape)[rows]
-            else:
-                count = Options(**campaign.options).slots
-                slots = first_slots(slots & (theirs.strength != FILLER), count)
+            slots = given_out(part, lines)[rows]
             owners = theirs.reader[np.nonzero(slots)[0]]
             yield from zip(owners.tolist(), articles[theirs.article[slots]].tolist(), strict=True)
