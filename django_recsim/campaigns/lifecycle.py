@@ -168,7 +168,7 @@ def _compute_and_store(campaign: Campaign, lease: Lease) -> None:
     lines = build_lines(campaign, scores, lambda done: progress(60 + int(30 * done), _("Ranking")))
     articles = scores.candidates.articles
     report = scores.report
-    read_articles = scores.strengths.articles
+    read_articles = scores.read_articles
     del scores  # It holds all the reads.
     base_url = Options(**campaign.options).base_url
     for article in articles:

@@ -77,12 +77,10 @@ def mark_unsent(campaign: Campaign) -> None:
 
 def begins(campaign: Campaign) -> int:
     """Return when the list first went out, which is often before it was marked as sent."""
-    mailed = Mailing.objects.filter(campaign=campaign, started__gt=0)
     # Before the site mails a list, its sender confirms that no download of it was mailed.
-    times = mailed.values_list("started", flat=True) or campaign.downloads.values_list(
-        "at", flat=True
-    )
-    return min([campaign.sent, *times])
+    if mailing := Mailing.objects.filter(campaign=campaign, started__gt=0).first():
+        return mailing.started
+    return min([campaign.sent, *campaign.downloads.values_list("at", flat=True)])
 
 
 def ends(campaign: Campaign) -> int:

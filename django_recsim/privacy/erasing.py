@@ -15,6 +15,7 @@ def erase(readers: Collection[int]) -> int:
     reads = models.Read.objects.filter(reader__in=readers).delete()[0]
     models.Conversion.objects.filter(reader__in=readers).delete()
     models.Assignment.objects.filter(reader__in=readers).delete()
+    models.SampledMember.objects.filter(id__in=readers).delete()
     # A list that is saved from now on checks these rows. Earlier lists are rewritten below.
     if models.Campaign.objects.filter(state=models.State.WAITING).exists():
         models.Erasure.objects.bulk_create(

@@ -66,7 +66,7 @@ def test_the_page_shows_the_step_under_way_and_then_a_readable_failure(
         members, "everyone", lambda: seen.append(latest_campaign().message) or 1 / 0
     )
     newsletter(marketer)
-    tick()
+    make_due()
     assert seen == ["Fetching the audience"]
     assert "Something went wrong (ZeroDivisionError)" in page_text(
         marketer.get(campaign_url("change"))

@@ -9,10 +9,21 @@ from typing import Any
 
 from django.core.mail import EmailMultiAlternatives
 
-_MAX_LINE_LENGTH = 998  # RFC 5322
-_POLICY = policy.compat32.clone(linesep="\r\n", max_line_length=_MAX_LINE_LENGTH)
 # Quoted-printable text never has "=_" in it, so no text can end a part early.
 _BOUNDARY = "=_recsim"
+
+
+class _Unfolded(policy.Compat32):
+    """Writes each header as it is given. Ours are in ASCII, and folded where they may be."""
+
+    def fold(self, name: str, value: str) -> str:
+        return self.linesep.join([*f"{name}: {value}".split("\r\n"), ""])
+
+    def fold_binary(self, name: str, value: str) -> bytes:
+        return self.fold(name, value).encode("ascii")
+
+
+_POLICY = _Unfolded(linesep="\r\n", mangle_from_=False)
 
 
 class CampaignMessage(EmailMultiAlternatives):

@@ -11,7 +11,7 @@ from django.utils.html import strip_tags
 from django_recsim.campaigns import lifecycle
 from django_recsim.campaigns.segments import counts
 from django_recsim.models import OptOut, SampledMember
-from django_recsim.shortcuts import record_read
+from django_recsim.shortcuts import forget, record_read
 from django_recsim.sources.refs import key_id
 from django_recsim.storage import sql
 from django_recsim.tasks import update
@@ -112,3 +112,12 @@ def test_the_sample_is_bounded_by_its_reads_and_follows_the_audience(monkeypatch
     configure(AUDIENCE=None)
     assert "no audience" in run("recsim_build", "segments")
     assert not SampledMember.objects.exists()
+
+
+def test_erasing_a_member_takes_them_out_of_the_sample():
+    users = audience(3, 1)
+    run("recsim_build", "segments")
+    forget(users[0])
+    assert set(SampledMember.objects.values_list("id", flat=True)) == {
+        key_id(each.pk) for each in users[1:]
+    }

@@ -9,7 +9,7 @@ from django_recsim.sources.refs import key_id
 from django_recsim.tasks import update
 from tests.campaigns.segmenting import SEGMENTS, add_segment, listed, members_of, reads
 from tests.host.models import Story
-from tests.newsroom import ago, page_text, publish, run
+from tests.newsroom import ago, campaign_url, page_text, publish, run
 
 pytestmark = pytest.mark.django_db
 
@@ -121,3 +121,13 @@ def test_an_excluded_reader_is_not_mailed_through_another_account():
     reads("other", 1)
     User.objects.create_user("twin", "GONE@example.com")
     assert listed("--without-segment", "lapsed") == ["other"]
+
+
+def test_a_list_is_made_again_if_an_old_read_in_its_segment_turns_out_sensitive(marketer):
+    reads("gone", 45, section="Health")
+    update()
+    assert members_of("lapsed") == ["gone"]
+    Story.objects.filter(section="Health").update(sensitive=True)
+    assert (
+        "since been marked as sensitive" in marketer.get(campaign_url("download"), follow=True).text
+    )
