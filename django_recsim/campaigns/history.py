@@ -70,7 +70,7 @@ def sent_pairs(people: People, articles: Ints, campaigns: QuerySet[Campaign]) ->
         # From positions among that campaign's articles to positions in `articles`.
         translated = np.zeros(len(is_shared), np.int64)
         translated[is_shared] = positions
-        for lines, slots in exported_slots(campaign):
+        for lines, slots in exported_slots(campaign, people):
             slots &= lines.slots_with(is_shared) & ~lines.held_out[:, None]
             rows = np.nonzero(slots)[0]
             person, found = people.by_reader_or_email(lines.reader[rows], lines.email_digest[rows])
@@ -95,17 +95,23 @@ def at_cap(people: People, options: Options, campaigns: QuerySet[Campaign], now:
     mailings = np.zeros(people.count, np.int64)
     for campaign in within_cap_days(campaigns, options, now):
         reached = np.zeros(people.count, np.bool_)
-        for lines, slots in exported_slots(campaign):
+        for lines, slots in exported_slots(campaign, people):
             mailed = lines[slots.any(axis=1) & ~lines.held_out]
             reached[people.by_reader_or_email(mailed.reader, mailed.email_digest)[0]] = True
         mailings += reached
     return mailings >= options.cap
 
 
-def exported_slots(campaign: Campaign) -> Iterator[tuple[Lines, Flags]]:
-    """Yield each stored part of the campaign's lines, with the slots that it gave out."""
+def exported_slots(
+    campaign: Campaign, people: People | None = None
+) -> Iterator[tuple[Lines, Flags]]:
+    """Yield each stored part of the campaign's lines, with the slots that it gave out.
+
+    Parts without any of `people` may be left out.
+    """
     given_out = slots_given_out(campaign)
-    for part in CampaignPart.objects.iter_lines(campaign.pk):
+    parts = people.parts_of(campaign.pk) if people else CampaignPart.objects.iter_lines(campaign.pk)
+    for part in parts:
         lines = part.lines()
         yield lines, given_out(part, lines)
 

@@ -1,8 +1,12 @@
 """To a campaign, accounts that share an email are one person."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
+from django_recsim.campaigns.outlines import load_parts, outlines
 from django_recsim.engine.arrays import Flags, Ints, Lookup
+from django_recsim.models import CampaignPart
 
 
 class People:
@@ -14,6 +18,7 @@ class People:
         self.count = len(distinct)
         self._find_readers = Lookup(reader)
         self._find_emails = Lookup(distinct)
+        self._part_ids: dict[int, list[int]] = {}
 
     def by_reader(self, readers: Ints) -> tuple[Ints, Flags]:
         """Return the person for each of `readers` that is in the table, and which those are."""
@@ -30,6 +35,18 @@ class People:
         by_email, has_email = self._find_emails(email_digests)
         indexes = np.flatnonzero(has_reader), np.flatnonzero(has_email)
         return np.concatenate([by_reader, by_email]), np.concatenate(indexes)
+
+    def parts_of(self, campaign: int) -> Iterator[CampaignPart]:
+        """Yield the parts of a campaign's lines that may hold any of these people."""
+        if self.count >= CampaignPart.objects.lines_of(campaign).count():
+            return CampaignPart.objects.iter_lines(campaign)  # Most of them hold someone.
+        if campaign not in self._part_ids:
+            self._part_ids[campaign] = [
+                id_
+                for id_, outline in outlines(campaign)
+                if len(self.by_reader_or_email(outline.reader, outline.email_digest)[0])
+            ]
+        return load_parts(self._part_ids[campaign])
 
     def first_rows(self, rows: Ints) -> Ints:
         """Return the index in `rows` of each person's first row, in order."""

@@ -18,6 +18,7 @@ from django_recsim.engine.arrays import Flags, Ints, ints, is_in, locate
 from django_recsim.engine.ids import digests
 from django_recsim.models import Campaign, CampaignPart, PartKind, Read, State
 from django_recsim.models.lines import Lines, first_slots
+from django_recsim.storage import sql
 
 
 def check_ready(campaign: Campaign) -> None:
@@ -67,7 +68,13 @@ def changes_since_generation(campaign: Campaign, lines: Lines, until: int) -> Ch
     later = history.given_out_since(others, campaign.made, until)
     known = history.sent_pairs(people, articles, later)
     if options.include != Include.ALL:
-        reads = Read.objects.filter(at__lt=until).of_articles(articles, since=campaign.made)
+        recent = Read.objects.filter(at__lt=until)
+        if len(lines) <= sql.BATCH // 2:  # A few readers have far fewer reads than the whole site.
+            theirs = recent.filter(reader__in=lines.reader.tolist())
+            *columns, last_at = sql.integer_columns(theirs, "reader", "article", "depth", "last_at")
+            reads = np.stack(columns)[:, last_at >= campaign.made]
+        else:
+            reads = recent.of_articles(articles, since=campaign.made)
         known = np.hstack([known, history.read_pairs(people, articles, *reads)])
     capped = history.at_cap(people, options, others if later.exists() else later, until)
     return Changes(history.matching_slots(lines, people, known), capped[people.person])

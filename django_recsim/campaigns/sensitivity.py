@@ -20,7 +20,7 @@ def is_sensitive(source: ArticleSource, article: Model) -> bool:
 
 
 def answers(source: ArticleSource) -> dict[Any, bool]:
-    """Return whether each of the source's visible articles is sensitive, by its key."""
+    """Return whether each visible article that `filter_sensitive` keeps is sensitive, by key."""
     try:
         if (found := _answers_from_few_fields(source)) is not None:
             return found
@@ -32,13 +32,17 @@ def answers(source: ArticleSource) -> dict[Any, bool]:
     return {article.pk: is_sensitive(source, article) for article in articles}
 
 
+def _articles(source: ArticleSource) -> QuerySet[Any]:
+    return source.filter_sensitive(source.get_queryset()).order_by()
+
+
 def _answers_from_few_fields(source: ArticleSource) -> dict[Any, bool] | None:
     """Load only the fields that `is_sensitive` reads of a sample, which is three times as fast.
 
     Django fetches anything else that is read, so no answer differs. But that would take a query
     for each article, so at the first such query this gives up, and returns None.
     """
-    articles = source.get_queryset().order_by().select_related(None)
+    articles = _articles(source).select_related(None)
     with _logged_queries() as queries:
         for sample in articles.only("pk")[:1]:
             unread = sample.get_deferred_fields()
@@ -61,7 +65,7 @@ def _without_text(source: ArticleSource) -> QuerySet[Any]:
 
     MariaDB's driver would hold all of the archive's text in a web worker's memory at once.
     """
-    articles = source.get_queryset().order_by()
+    articles = _articles(source)
     text_fields = {each.name for each in source.model._meta.fields if isinstance(each, TextField)}
     deferred = articles.defer(*text_fields)
     for sample in deferred[:1]:

@@ -98,6 +98,10 @@ class ArticleSource:
         """Return whether to keep the article, and who read it, out of target lists."""
         return False
 
+    def filter_sensitive(self, articles: QuerySet[Any]) -> QuerySet[Any]:
+        """Return those of `articles` that may be sensitive. A campaign asks about no others."""
+        return articles
+
     def get_other_versions(self, article: Any) -> Iterable[object]:
         """Return the keys of the rows that this one replaces, where each edit is a new row."""
         return ()

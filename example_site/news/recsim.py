@@ -43,6 +43,9 @@ class StorySource(ArticleSource):
     def is_sensitive(self, article: Story) -> bool:
         return article.sensitive
 
+    def filter_sensitive(self, articles: QuerySet[Story]) -> QuerySet[Story]:
+        return articles.filter(sensitive=True)
+
 
 class Subscribers(Audience):
     def get_queryset(self) -> QuerySet[User]:

@@ -223,6 +223,15 @@ def test_a_hook_that_reads_more_of_later_articles_still_takes_few_queries(
         assert sensitive_ids() == {id_of(clinic)}
 
 
+def test_only_the_articles_that_the_source_narrows_to_are_asked_about(monkeypatch):
+    monkeypatch.setattr(StorySource, "is_sensitive", lambda _, story: True)
+    monkeypatch.setattr(
+        StorySource, "filter_sensitive", lambda _, stories: stories.filter(section="Health")
+    )
+    publish("First")
+    assert {id_of(publish("Clinic", section="Health"))} == sensitive_ids()
+
+
 def test_an_article_whose_hook_raises_counts_as_sensitive(monkeypatch, logged_faults):
     monkeypatch.setattr(StorySource, "is_sensitive", lambda _, story: 1 / len(story.title) < 0)
     publish("First")

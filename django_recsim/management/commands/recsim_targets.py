@@ -171,6 +171,7 @@ class Command(RecsimCommand):
             for chunk in export.chunks(AUTHOR):
                 if file:
                     file.write(chunk)
+                    file.flush()  # A long list pauses after its first rows.
                 else:
                     self.stdout.write(chunk.decode(), ending="")
 
