@@ -36,9 +36,18 @@ class BodySerializer(Serializer):
 class NameField(serializers.RegexField):
     """Text that is not empty. The pattern puts the ban on null characters into the schema."""
 
+    pattern = r"^[^\u0000]*$"
+
     def __init__(self, help_text: str, max_length: int = MAX_NAME_LENGTH, **kwargs: Any) -> None:
         kwargs |= {"min_length": 1, "max_length": max_length, "trim_whitespace": False}
-        super().__init__(r"^[^\u0000]*$", help_text=help_text, **kwargs)
+        super().__init__(self.pattern, help_text=help_text, **kwargs)
+
+
+class AttributeField(NameField):
+    """A name and a value, with a colon between them."""
+
+    pattern = r"^\s*[^\s:\u0000][^:\u0000]*:\s*[^\s\u0000][^\u0000]*$"
+    default_error_messages = {"invalid": "Write a name and a value, as in region:north."}
 
 
 class IsoDateTimeField(serializers.DateTimeField):

@@ -15,7 +15,7 @@ from rest_framework.request import Request
 
 from django_recsim.api import fields
 from django_recsim.api.base import BaseView, Operation
-from django_recsim.api.fields import LazyChoiceField, NameField, Serializer
+from django_recsim.api.fields import AttributeField, LazyChoiceField, NameField, Serializer
 from django_recsim.extensions.recommending import strategy_paths
 from django_recsim.models.catalogue import find_refs
 from django_recsim.models.rules import MAX_PLACEMENT_LENGTH
@@ -46,8 +46,8 @@ class OptionsQuery(Serializer):
     strategy = LazyChoiceField(strategy_paths, default="blend")
     limit = serializers.IntegerField(min_value=0, max_value=MAX_LIMIT, default=5)
     section = _repeated(NameField("Only these sections."))
-    where = _repeated(NameField("`name:value`. Every name must match, by any of its values."))
-    without = _repeated(NameField("`name:value`. No entry has any of these."))
+    where = _repeated(AttributeField("`name:value`. Every name must match, by any of its values."))
+    without = _repeated(AttributeField("`name:value`. No entry has any of these."))
     language = NameField("By default the article's, else the request's.", required=False)
     site = NameField("By default the article's, else the request's.", required=False)
     exclude = _repeated(fields.article())

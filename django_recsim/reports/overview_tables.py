@@ -1,6 +1,5 @@
 """The overview's tables and the data behind its charts, for CSV files and the API."""
 
-from collections.abc import Iterator
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
@@ -10,9 +9,7 @@ from django_recsim.models import Article
 from django_recsim.reports import conversions as conversion_figures
 from django_recsim.reports import overview
 from django_recsim.reports.overview import Span
-from django_recsim.reports.tables import Tables
-
-type Rows = Iterator[tuple[Any, ...]]
+from django_recsim.reports.tables import Rows, Tables
 
 TABLES = Tables[Span]()
 

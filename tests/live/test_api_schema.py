@@ -18,7 +18,11 @@ from tests.newsroom import (
     targets,
 )
 
-pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.long]
+pytestmark = [
+    pytest.mark.django_db(transaction=True),
+    pytest.mark.long,
+    pytest.mark.usefixtures("newsroom_source"),
+]
 
 CONFIGURATION = """
 [dictionaries.articles]
@@ -31,6 +35,11 @@ values = [{campaign}]
 "query.article" = {{ dictionary = "articles", probability = 0.5 }}
 "body.article" = {{ dictionary = "articles", probability = 0.5 }}
 "path.id" = {{ dictionary = "campaigns", probability = 0.5 }}
+
+# No schema can describe a signed token or cursor, so one that is made up is rightly refused.
+[[operations]]
+include-path-regex = "/(views|feed)/$"
+checks.positive_data_acceptance.expected-statuses = ["2xx", "400", "401", "403", "404"]
 """
 
 

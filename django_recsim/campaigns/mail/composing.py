@@ -32,6 +32,8 @@ TEXT_TEMPLATE = "django_recsim/mail/campaign.txt"
 PLACEHOLDERS = ("{headline}", "{date}")
 MAX_SUBJECT_LENGTH = 250
 MAX_SUMMARY_LENGTH = 300
+# How many more articles the sample loads than it shows, since some may have been withdrawn.
+SAMPLE_SPARES = 50
 # Stands for each recipient's token in the links that all mails share.
 _TOKEN = "T0KEN".ljust(link_tokens.LENGTH, "-")
 
@@ -158,6 +160,7 @@ def _most_recommended(campaign: Campaign, count: int) -> list[Sendable]:
     lines_with = Counter(slots[:, :count].ravel().tolist())
     # A spare comes after every article that is on a line in its own right.
     positions = sorted(set(slots.ravel().tolist()) - {EMPTY}, key=lambda at: (-lines_with[at], at))
+    positions = positions[: count + SAMPLE_SPARES]
     stored = stored_articles(campaign, only=positions)
     order = np.array([positions], np.int64)
     usable = np.array([[stored[at] is not None for at in positions]], np.bool_)

@@ -115,10 +115,10 @@ class _Sender:
             mailings.halt(self.mailing, message % type(error).__name__)
 
     def _send_batches(self) -> Iterator[bool]:
+        self._mark_sent()  # In case a process was killed during the first batch.
         mailings.check_sendable(self._campaign)
-        if repeats.editions(repeats.first_of(self._campaign)).filter(
-            pk__gt=self._campaign.pk, is_edition=True
-        ):
+        editions = repeats.editions(repeats.first_of(self._campaign)).filter(is_edition=True)
+        if editions.filter(pk__gt=self._campaign.pk).exists():
             raise CampaignError(_("The next edition was made before this one was finished."))
         rechecks.check_sensitivity(self._campaign)
         is_complete = False
@@ -148,9 +148,7 @@ class _Sender:
             if outcome == Outcome.BOUNCED:
                 email, key = batch.mails[row][0]
                 unsubscribes.add(email, UnsubscribeCause.BOUNCED.value, key)
-        has_left = self.mailing.count(Outcome.SENT) or self.mailing.count(Outcome.UNKNOWN)
-        if has_left and not self._campaign.sent:
-            results.mark_sent(self._campaign, self.mailing.approver)
+        self._mark_sent()
         self._react(list(deliveries.values()))
         return Outcome.WAITING not in outcomes.values()
 
@@ -189,6 +187,12 @@ class _Sender:
             self._wait(RECONNECT_SECONDS, _("The mail server takes no mail. %s") % last.error)
         elif self.mailing.message:
             Mailing.objects.active().filter(pk=self.mailing.pk).update(message="")
+
+    def _mark_sent(self) -> None:
+        """Mark the campaign as sent once any of its mails may have left."""
+        may_have_left = self.mailing.count(Outcome.SENT) or self.mailing.count(Outcome.UNKNOWN)
+        if may_have_left and not self._campaign.sent:
+            results.mark_sent(self._campaign, self.mailing.approver)
 
     def _finish(self) -> None:
         """End the mailing, unless some mails are to be tried again later."""

@@ -10,7 +10,7 @@ import pytest
 from django.contrib.auth.models import User
 
 from django_recsim import shortcuts
-from django_recsim.campaigns.mail import backend, sending
+from django_recsim.campaigns.mail import backend, claims, sending
 from django_recsim.models import Mailing, Outcome
 from tests.campaigns.mail.sending import (
     after_first_mail,
@@ -230,6 +230,21 @@ def test_mails_are_spaced_at_the_sites_rate(campaign, sender, server, configure)
     tick()
     assert server.names == EVERYONE
     assert time.monotonic() - started >= 0.3
+
+
+def test_a_list_whose_only_batch_was_cut_short_still_counts_as_sent(
+    campaign, sender, server, monkeypatch
+):
+    def killed(*arguments):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(claims, "record", killed)
+        with pytest.raises(KeyboardInterrupt):
+            send(sender)
+    tick()
+    assert server.names == EVERYONE
+    assert targets("--per-reader", 1) == []
 
 
 def test_a_second_process_at_once_mails_nobody_twice(
