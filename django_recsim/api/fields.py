@@ -11,6 +11,8 @@ from django_recsim import clock
 ME = "me"
 MAX_NAME_LENGTH = 255
 MAX_REF_LENGTH = 2_000
+# White space, with the characters on which Python's patterns and a schema's disagree.
+_BLANK = r"\s\u001c-\u001f\u0085\ufeff"
 
 
 class Serializer(serializers.Serializer[Any]):
@@ -46,7 +48,7 @@ class NameField(serializers.RegexField):
 class AttributeField(NameField):
     """A name and a value, with a colon between them."""
 
-    pattern = r"^\s*[^\s:\u0000][^:\u0000]*:\s*[^\s\u0000][^\u0000]*$"
+    pattern = rf"^[{_BLANK}]*[^{_BLANK}:\u0000][^:\u0000]*:[{_BLANK}]*[^{_BLANK}\u0000][^\u0000]*$"
     default_error_messages = {"invalid": "Write a name and a value, as in region:north."}
 
 
