@@ -5,14 +5,23 @@ from datetime import datetime
 from hashlib import blake2b
 from typing import Self
 
+import numpy as np
 from django.utils.translation import gettext as _
 
 from django_recsim.campaigns import lifecycle, repeats
 from django_recsim.campaigns.articles import stored_refs
 from django_recsim.campaigns.options import CampaignError, Options, Repeat
-from django_recsim.engine.arrays import Ints
+from django_recsim.engine.arrays import Ints, ints
 from django_recsim.engine.ids import digest
-from django_recsim.models import Campaign, CampaignPart, Mailing, PartKind, State
+from django_recsim.models import (
+    Campaign,
+    CampaignPart,
+    Mailing,
+    MailingState,
+    Outcome,
+    PartKind,
+    State,
+)
 from django_recsim.sources.refs import Ref
 from django_recsim.storage import sql
 
@@ -81,8 +90,9 @@ def apply(
         current = Inputs.from_campaign(latest)
         former_repeat = repeats.last_period(first)
         if current.fingerprint() == seen:
-            # Whoever approved the mail saw another list.
-            Mailing.objects.of_series(first).withdraw_approval()
+            if replace(wanted, name=current.name).fingerprint() != seen:
+                # Whoever approved the mail saw a list with other options.
+                Mailing.objects.of_series(first).withdraw_approval()
             latest = _queue(first, latest, wanted, author)
         elif current.fingerprint() != wanted.fingerprint():  # A double click sends the same twice.
             raise ConflictError
@@ -98,6 +108,7 @@ def _queue(first: Campaign, latest: Campaign, wanted: Inputs, author: str) -> Ca
     series = first if first.next_edition or is_resumed else None
     campaign = latest
     if latest.has_gone_out():
+        wanted = wanted if series else _without_those_mailed(latest, wanted)
         earlier = None if series else _earlier_copy(latest, wanted)
         campaign = earlier or lifecycle.copy(latest, author, series=series)
     is_edition = repeats.awaits_edition(first, repeat) if series else campaign.is_edition
@@ -108,6 +119,21 @@ def _queue(first: Campaign, latest: Campaign, wanted: Inputs, author: str) -> Ca
     lifecycle.choose_articles(campaign, wanted.articles)
     CampaignPart.objects.write(campaign.pk, PartKind.SUPPRESSED, wanted.suppressed)
     return campaign
+
+
+def _without_those_mailed(campaign: Campaign, wanted: Inputs) -> Inputs:
+    """Suppress those whom a stopped mail has reached, since the new list is meant for the rest."""
+    mailing = Mailing.objects.filter(campaign=campaign, started__gt=0).first()
+    if not mailing or mailing.state == MailingState.FINISHED:
+        return wanted
+    if mailing.is_active:
+        raise CampaignError(_("This list is being mailed. Stop sending, then change the options."))
+    suppressed = [ints() if wanted.suppressed is None else wanted.suppressed]
+    for part in CampaignPart.objects.iter_lines(campaign.pk):
+        lines = part.lines()
+        is_mailed = np.isin(part.line_outcomes(len(lines)), [Outcome.SENT, Outcome.UNKNOWN])
+        suppressed.append(lines.email_digest[is_mailed & (lines.key != b"")])
+    return replace(wanted, suppressed=np.unique(np.concatenate(suppressed)))
 
 
 def _earlier_copy(campaign: Campaign, wanted: Inputs) -> Campaign | None:

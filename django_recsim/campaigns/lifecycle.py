@@ -55,13 +55,18 @@ def draft(
 
 
 def copy(campaign: Campaign, author: str, **fields: Any) -> Campaign:
-    """Create a draft with the same selection, options, suppression list and text of its mail."""
+    """Create a draft with the same selection, options, suppression list and text of its mail.
+
+    Within a series, it also keeps a sender's approval of the later editions.
+    """
     with sql.atomic():
         new = _new(author, **{"name": campaign.name, "options": campaign.options, **fields})
         for kind in INPUTS:
             CampaignPart.objects.write(new.pk, kind, CampaignPart.objects.read(campaign.pk, kind))
         if mailing := Mailing.objects.filter(campaign=campaign).first():
-            Mailing.objects.create(campaign=new, **mailing.text)
+            is_approved = mailing.repeats and bool(new.series_id)
+            approval = {"repeats": True, "approver": mailing.approver} if is_approved else {}
+            Mailing.objects.create(campaign=new, **mailing.text, **approval)
     return new
 
 

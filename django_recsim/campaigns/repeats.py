@@ -1,7 +1,7 @@
 """Campaigns that repeat: their editions, and when each is made."""
 
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
 from django.db.models import F, Max, Q, QuerySet
 from django.db.models.functions import Coalesce
@@ -119,18 +119,23 @@ def _queue_edition(first: Campaign, latest: Campaign) -> None:
     """Queue a copy of the latest edition, and schedule its mail if that was approved for all."""
     edition = lifecycle.copy(latest, latest.author, series=first)
     lifecycle.queue(edition)
-    if approved := Mailing.objects.filter(campaign=latest, repeats=True).first():
-        Mailing.objects.filter(campaign=edition).update(
-            state=MailingState.SCHEDULED, approver=approved.approver, repeats=True, due=clock.now()
-        )
+    approved = Mailing.objects.filter(campaign=edition, repeats=True)
+    approved.update(state=MailingState.SCHEDULED, due=clock.now())
 
 
-def _next_time(last: int, days: int) -> int:
-    """Return the first future time that is a multiple of `days` after `last`.
+def skip_editions_through(first: Campaign, time: int) -> None:
+    """Make no edition until the day after this time, and keep the hour."""
+    days = DAYS[last_period(first)]
+    next_day = clock.seconds(date.fromordinal(clock.day(time) + 1))
+    first.change(next_edition=_next_time(first.next_edition, days, after=next_day - 1))
+
+
+def _next_time(last: int, days: int, after: int = 0) -> int:
+    """Return the first future time that is a multiple of `days` from `last`, and past `after`.
 
     It counts on the site's clock, so the hour stays the same across summer time.
     """
     moment = clock.moment(last)
-    while clock.seconds(moment) <= clock.now():
+    while clock.seconds(moment) <= max(after, clock.now()):
         moment += timedelta(days=days)
     return clock.seconds(moment)

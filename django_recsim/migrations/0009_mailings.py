@@ -90,6 +90,7 @@ class Migration(migrations.Migration):
                         max_length=10,
                     ),
                 ),
+                ("earlier_texts", models.JSONField(default=list)),
                 ("approver", models.CharField(default="", max_length=255)),
                 ("repeats", models.BooleanField(default=False)),
                 ("due", models.BigIntegerField(default=0)),

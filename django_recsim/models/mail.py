@@ -69,6 +69,8 @@ class Mailing(PrimaryModel):
     subject = models.CharField(_("subject"), max_length=200)
     introduction = models.TextField(_("introduction"), blank=True, max_length=5_000)
     footer = models.TextField(_("footer"), blank=True, max_length=1_000)
+    # Each text that was replaced after a stop, with how many mails had been sent by then.
+    earlier_texts = models.JSONField(default=list)
 
     state = models.CharField(max_length=10, choices=MailingState, default=MailingState.DRAFT)
     approver = models.CharField(max_length=255, default="")

@@ -1,6 +1,6 @@
 """The page behind a mail's unsubscribe link, which is also its one-click URL (RFC 8058)."""
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.loader import render_to_string
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
@@ -24,16 +24,29 @@ def page(request: HttpRequest, token: str) -> HttpResponse:
         return _render(request, "sample")
     if not (addressee := tokens.read(token)):
         return _render(request, "invalid", status=404)
-    if request.method == "POST" and "resubscribe" not in request.POST:
+    if request.method == "POST":
+        return _act(request, addressee)
+    return _render(request, _state(request, addressee), addressee.email)
+
+
+def _act(request: HttpRequest, addressee: tokens.Addressee) -> HttpResponse:
+    action = request.POST.get("action")
+    if action != "resubscribe":
         unsubscribes.add(addressee.email, UnsubscribeCause.UNSUBSCRIBED.value, addressee.key)
-    causes = set(unsubscribes.find(*addressee).values_list("cause", flat=True))
-    if UnsubscribeCause.COMPLAINED in causes:  # Mailing them again would harm the site's sending.
-        return _render(request, "complained", addressee.email)
-    if "resubscribe" in request.POST:
+    # To mail someone who has complained would harm all of the site's sending.
+    elif not unsubscribes.find(*addressee).filter(cause=UnsubscribeCause.COMPLAINED).exists():
         unsubscribes.remove(*addressee)
-        return _render(request, "resubscribed", addressee.email)
-    state = "unsubscribed" if UnsubscribeCause.UNSUBSCRIBED in causes else "subscribed"
-    return _render(request, state, addressee.email)
+    if action:  # One of our page's buttons. A mail provider's one click must not be redirected.
+        return HttpResponseRedirect("?again" if action == "resubscribe" else "./")
+    return _render(request, _state(request, addressee), addressee.email)
+
+
+def _state(request: HttpRequest, addressee: tokens.Addressee) -> str:
+    causes = set(unsubscribes.find(*addressee).values_list("cause", flat=True))
+    for cause in (UnsubscribeCause.COMPLAINED, UnsubscribeCause.UNSUBSCRIBED):
+        if cause in causes:
+            return cause.value
+    return "resubscribed" if "again" in request.GET else "subscribed"
 
 
 def _render(request: HttpRequest, state: str, email: str = "", status: int = 200) -> HttpResponse:

@@ -6,8 +6,10 @@ from io import StringIO
 
 from django.core.management import call_command
 
+from django_recsim.campaigns import lifecycle, repeats
 from django_recsim.campaigns.mail import mailings
-from django_recsim.models import Campaign, Mailing
+from django_recsim.campaigns.options import Options
+from django_recsim.models import Mailing
 from django_recsim.shortcuts import record_read
 from example_site.demo import segments
 from example_site.news.models import Story
@@ -24,13 +26,18 @@ def create(base_url: str) -> None:
     for row in _rows(base_url, "--article", str(story.pk), "--top", "60%", *sent):
         if chance.random() < RESPONSE:
             record_read(row["reader_id"], story, from_box=True)
-    daily = ["--name", "Morning newsletter", "--repeat", "daily", "--cap", "5"]
-    _rows(base_url, "--per-reader", "3", "--hours", "0", "--preview", *daily)
-    _write_mail(Campaign.objects.latest("pk"))
+    _add_newsletter(base_url)
 
 
-def _write_mail(campaign: Campaign) -> None:
-    """Leave the mail ready for the marketer to send, with a test of it in the outbox."""
+def _add_newsletter(base_url: str) -> None:
+    """Leave a daily newsletter ready for the marketer to send, with a test of it in the outbox."""
+    options = Options(
+        per_reader=3, hours=0, cap=5, include="zero", repeat="daily", base_url=base_url
+    )
+    campaign = lifecycle.draft("marketer", options)
+    lifecycle.queue(campaign, name="Morning newsletter")
+    repeats.schedule(campaign, None, former_repeat="never")
+    lifecycle.generate(campaign)
     mailing = Mailing.objects.create(
         campaign=campaign,
         subject="{headline}, and more for you",

@@ -57,6 +57,7 @@ class MailPages:
             campaign=latest,
             form=form,
             mail=mail_status.get_context(latest, request),
+            sample_subject=_sample_subject(latest, mailing),
             test_email=_email_of(request),
         )
 
@@ -111,6 +112,7 @@ class MailPages:
             count=count,
             minutes=-(-count // conf.mails_per_minute()),
             sender=conf.mail_from(),
+            next_edition=clock.moment(repeats.first_of(campaign).next_edition),
             was_downloaded=campaign.downloads.exists(),
         )
 
@@ -163,6 +165,13 @@ class MailPages:
 
     def _redirect(self, name: str, campaign: Campaign) -> HttpResponse:
         return HttpResponseRedirect(self._admin.url(name, campaign.pk))
+
+
+def _sample_subject(campaign: Campaign, mailing: Mailing) -> str:
+    try:
+        return str(Composer(campaign, mailing).sample(SAMPLE_EMAIL).subject)
+    except CampaignError:
+        return ""  # The preview says why.
 
 
 def _email_of(request: HttpRequest) -> str:

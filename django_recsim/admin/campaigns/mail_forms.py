@@ -16,7 +16,8 @@ from django_recsim.models.mail import TEXT_FIELDS
 
 # A time that has only just passed means now, as after pressing the widget's "Now".
 PAST_SECONDS = 15 * 60
-_PLACEHOLDER = re.compile(r"\{\{.*?\}\}|\{[\w .]*\}|\*\|\w+\|\*")
+# Ours, and those of the mail tools that a text may have been copied from.
+_PLACEHOLDER = re.compile(r"\{+[^{}\n]*\}+|\*\|[\w:]+\|\*|%%[\w.-]+%%")
 
 
 class TextForm(forms.ModelForm):  # type: ignore[type-arg]

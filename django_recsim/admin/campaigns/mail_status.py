@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from django_recsim import clock
 from django_recsim.campaigns import repeats
 from django_recsim.campaigns.mail import mailings, missed
+from django_recsim.campaigns.mail.sending import MAX_BATCH_SECONDS
 from django_recsim.campaigns.options import CampaignError
 from django_recsim.campaigns.reports import MIN_GROUP_SIZE, Step
 from django_recsim.models import Campaign, Mailing, MailingState, Outcome, State
@@ -31,12 +32,13 @@ def get_context(campaign: Campaign, request: HttpRequest) -> dict[str, Any]:
         "is_shown": bool(mailing.pk) or (is_available and campaign.recipients) or may_repeat,
         "obstacle": _obstacle(campaign),
         "times": {name: clock.moment(at) for name, at in times.items()},
+        "is_leaving": _is_leaving(mailing),
         "is_waiting": mailing.is_active and not mailing.is_due(),
         "done": campaign.recipients - waiting,
         "counts": list(_counts(campaign, mailing, waiting)),
         "has_missed": (waiting or any(map(mailing.count, missed.OUTCOMES)))
         and mailing.started
-        and not mailing.is_active
+        and not (mailing.is_active or _is_leaving(mailing))
         and campaign.state == State.READY,
         "mails_editions": mails_editions,
         "may_write": may_start
@@ -65,6 +67,12 @@ def count_waiting(campaign: Campaign, mailing: Mailing) -> int:
     return max(0, campaign.recipients - sum(map(mailing.count, (*_SHOWN, Outcome.LEFT_OUT))))
 
 
+def _is_leaving(mailing: Mailing) -> bool:
+    """Return whether mail is going out now, as the last batch still does just after a stop."""
+    has_just_stopped = mailing.stopped_by and clock.now() < mailing.ended + MAX_BATCH_SECONDS
+    return mailing.is_due() or bool(has_just_stopped and mailing.count(Outcome.UNKNOWN))
+
+
 def _obstacle(campaign: Campaign) -> str:
     try:
         mailings.check_kind(campaign)
@@ -77,7 +85,7 @@ def _counts(campaign: Campaign, mailing: Mailing, waiting: int) -> Iterator[tupl
     """Yield the label and the count of each outcome that some recipients had."""
     for outcome in _SHOWN:
         if count := mailing.count(outcome):
-            is_leaving = outcome == Outcome.UNKNOWN and mailing.is_due()
+            is_leaving = outcome == Outcome.UNKNOWN and _is_leaving(mailing)
             yield _("Leaving now, or may have been missed") if is_leaving else outcome.label, count
     if campaign.recipients >= MIN_GROUP_SIZE:
         for cause, count in mailing.left_out.items():

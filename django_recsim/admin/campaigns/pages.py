@@ -22,8 +22,9 @@ from django_recsim.admin.campaigns.results import results_csv
 from django_recsim.campaigns import edits, lifecycle, links, repeats
 from django_recsim.campaigns.files.export import Export
 from django_recsim.campaigns.files.responses import streamed
+from django_recsim.campaigns.mail import mailings
 from django_recsim.campaigns.options import MAX_LISTS, CampaignError, Kind, Options
-from django_recsim.models import Campaign, State
+from django_recsim.models import Campaign, MailingState, State
 
 REFRESH_SECONDS = 3
 
@@ -142,6 +143,11 @@ class CampaignAdmin(ReadOnlyAdmin):
         if saved != latest and not saved.series_id:
             message = gettext("The earlier list was already given out, so this is a new campaign.")
             self.message_user(request, message, messages.INFO)
+            if latest.is_mailed() and mailings.of_campaign(latest).state == MailingState.STOPPED:
+                message = gettext(
+                    "Those who have had the stopped mail are on its suppression list."
+                )
+                self.message_user(request, message, messages.INFO)
         if was_approved and not mail_status.is_approved(saved):
             message = gettext("The list has changed, so sending must be confirmed again.")
             self.message_user(request, message, messages.WARNING)
@@ -169,7 +175,7 @@ class CampaignAdmin(ReadOnlyAdmin):
         mail = mail_status.get_context(campaign, request)
         context = preview.get_context(campaign, request)
         response = self.page(request, "campaign", title=campaign.name, mail=mail, **context)
-        if campaign.state == State.WAITING or mail["mailing"].is_due():
+        if campaign.state == State.WAITING or mail["is_leaving"]:
             response["Refresh"] = str(REFRESH_SECONDS)
         return response
 

@@ -123,8 +123,11 @@ class Recipients:
             rank += len(mailed)
 
     def record_exported(self) -> None:
-        """Add the slots that this download held to those that earlier downloads did."""
-        if self._exported is not None:
+        """Add the slots that this download held to those that earlier downloads did.
+
+        Once the site mails a list, only its own mails count as sent.
+        """
+        if self._exported is not None and not self._campaign.is_mailed():
             self._stored.record_exported(self._exported)
 
     def _stages(self, position: int) -> Iterator[tuple[_Stage, Ints]]:

@@ -56,6 +56,7 @@ def save_text(
 
     `seen` is the `text_digest` that the marketer started from. The text of a mail that has gone
     out stays on record, so in a series the new text goes to a preview of the next edition.
+    A mail that was stopped can be corrected for the rest of its readers.
     """
     with sql.atomic():
         first = repeats.first_of(campaign)
@@ -78,8 +79,12 @@ def save_text(
                 raise CampaignError(_("This mail has begun to go out, so its text stays."))
             campaign = lifecycle.copy(campaign, author, series=first, is_edition=False)
             lifecycle.queue(campaign)
-            approval = {"repeats": mailing.repeats, "approver": mailing.approver}
-            Mailing.objects.filter(campaign=campaign).update(**approval)
+        elif mailing.started:
+            sent = mailing.count(Outcome.SENT)
+            if sent > max((each["sent"] for each in mailing.earlier_texts), default=0):
+                mailing.change(
+                    earlier_texts=[*mailing.earlier_texts, {**mailing.text, "sent": sent}]
+                )
         Mailing.objects.update_or_create(campaign=campaign, defaults=dict(text))
     return campaign
 
@@ -106,7 +111,8 @@ def approve(campaign: Campaign, *, seen: str, user: str, at: int, later_editions
     `seen` is the mailing's `fingerprint` on the confirmation page. Approving twice changes nothing.
     """
     with sql.atomic():
-        repeats.first_of(campaign).lock()
+        first = repeats.first_of(campaign)
+        first.lock()
         campaign.lock()
         mailing = of_campaign(campaign)
         if not mailing.pk:
@@ -120,6 +126,8 @@ def approve(campaign: Campaign, *, seen: str, user: str, at: int, later_editions
         if mailing.is_active or is_past(campaign, mailing):
             return mailing
         check_sendable(campaign)
+        if mailing.repeats and first.next_edition and at > clock.now():
+            repeats.skip_editions_through(first, at)
         claims.requeue(mailing, [Outcome.DEFERRED, Outcome.REFUSED])
         state = MailingState.SENDING if mailing.started else MailingState.SCHEDULED
         afresh = {"ended": 0, "stopped_by": "", "message": "", "retries": 0, "failures": 0}

@@ -10,6 +10,7 @@ from functools import reduce
 from django.core.exceptions import ImproperlyConfigured
 from django.core.mail.backends.base import BaseEmailBackend
 from django.db import reset_queries
+from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from django_recsim import clock, conf, error_log
@@ -118,8 +119,9 @@ class _Sender:
         self._mark_sent()  # In case a process was killed during the first batch.
         mailings.check_sendable(self._campaign)
         editions = repeats.editions(repeats.first_of(self._campaign)).filter(is_edition=True)
-        if editions.filter(pk__gt=self._campaign.pk).exists():
-            raise CampaignError(_("The next edition was made before this one was finished."))
+        is_going_out = Q(sent__gt=0) | Q(mailing__in=Mailing.objects.active())
+        if editions.filter(is_going_out, pk__gt=self._campaign.pk).exists():
+            raise CampaignError(_("A later edition was ready before this one was finished."))
         rechecks.check_sensitivity(self._campaign)
         is_complete = False
         while not is_complete:

@@ -7,6 +7,7 @@ from django.core import checks
 from django.test import Client
 from django.utils import timezone
 
+from django_recsim.models import Campaign
 from django_recsim.signals import campaign_sent
 from tests.campaigns.mail.sending import (
     after_first_mail,
@@ -267,3 +268,68 @@ def test_a_download_that_was_only_looked_at_does_not_count_as_sent(
     send(sender)
     assert "Stopped 3 recipients" in status(sender)
     assert sorted([*server.names, *names(targets("--per-reader", 1))]) == EVERYONE
+
+
+def test_no_edition_goes_out_before_the_scheduled_time_or_on_its_day(
+    server, sender, readers, time_machine, seed
+):
+    time_machine.move_to(timezone.localtime().replace(hour=10) + timedelta(days=1), tick=False)
+    newsletter(sender, repeat="daily", hours=0)
+    approve(sender, **at(days=3, hours=-3))
+    mails_by_day = []
+    for _ in range(4):
+        crowd_reads(seed, publish("More", days_ago=0.1))
+        for hours in (21, 3):
+            time_machine.shift(timedelta(hours=hours))
+            make_due()
+            tick()
+        mails_by_day.append(len(server.names))
+    assert mails_by_day == [0, 0, 3, 6]
+
+
+def test_a_new_name_keeps_the_confirmation(server, sender, marketer, readers, next_day):
+    newsletter(sender, repeat="daily")
+    approve(sender)
+    for name in ("Before sending", "After sending"):
+        assert "confirmed again" not in open_options(marketer)(name=name).text
+        tick()
+    assert "Mark as sent" not in status(sender)
+    next_day()
+    assert server.names == sorted(EVERYONE * 2)
+
+
+@pytest.fixture
+def stopped(server, sender, readers, seed, one_by_one, monkeypatch):
+    """A mail that was stopped after one of three, who all have a second article to get."""
+    crowd_reads(seed, publish("Second"))
+    newsletter(sender, per_reader=1)
+
+    def stop(name):
+        assert "Stop sending, then change" in open_options(sender)(per_reader=2).text
+        press(sender, "stop_mail")
+
+    after_first_mail(monkeypatch, stop)
+    send(sender)
+
+
+def test_new_options_after_a_stop_leave_out_those_who_were_mailed(stopped, sender, server):
+    save = open_options(sender)
+    for _ in ("a double", "click"):
+        save(per_reader=2)
+    assert Campaign.objects.count() == 2
+    send(sender)
+    assert server.names == EVERYONE
+
+
+def test_a_download_after_a_stop_does_not_count_as_sent(stopped, sender):
+    assert len(downloaded_names(sender)) == 3
+    assert sum(bool(row["article_2_id"]) for row in targets("--per-reader", 2)) == 2
+
+
+def test_text_that_is_corrected_after_a_stop_stays_on_record(stopped, sender, server):
+    write(sender, subject="Corrected")
+    confirmation(sender)()
+    tick()
+    subjects = sorted(server.mail_to(name)["Subject"] for name in EVERYONE)
+    assert subjects == ["Corrected", "Corrected", "Today"]
+    assert "changed when 1 had been sent. Until then it was: Today" in status(sender)

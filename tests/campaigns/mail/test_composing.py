@@ -66,7 +66,10 @@ def test_a_headline_and_an_introduction_stay_text(campaign, sender, server):
     assert "<b>A&B</b>" in body(mail, "plain")
 
 
-@pytest.mark.parametrize("placeholder", ["{name}", "{{ first_name }}", "*|FNAME|*", "{Headline}"])
+@pytest.mark.parametrize(
+    "placeholder",
+    ["{name}", "{{ first_name }}", "*|FNAME|*", "{Headline}", "{first-name}", "%%name%%"],
+)
 def test_a_placeholder_that_would_reach_readers_is_refused(campaign, sender, placeholder):
     page = write(sender, introduction=f"Dear {placeholder},")
     assert f"“{placeholder}” would not be filled in" in page_text(page)

@@ -87,10 +87,10 @@ def test_many_at_once_are_checked_as_a_few_are(link, monkeypatch):
 
 def test_a_mistake_can_be_undone_but_not_a_complaint(link, told):
     one_click(link)
-    assert len(told(lambda: Client().post(link, {"resubscribe": "yes"}))) == 1
+    assert len(told(lambda: Client().post(link, {"action": "resubscribe"}))) == 1
     assert "ann" in listed()
     shortcuts.unsubscribe("ann@example.com", "complained")
-    Client().post(link, {"resubscribe": "yes"})
+    Client().post(link, {"action": "resubscribe"})
     assert "ann" not in listed()
     assert shortcuts.resubscribe("Ann@Example.com")
     assert "ann" in listed()
