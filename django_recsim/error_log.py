@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from traceback import extract_tb
 
 from django.conf import settings
@@ -16,15 +17,26 @@ QUIET_SECONDS = 300
 UNAVAILABLE = (OperationalError, InterfaceError, ProgrammingError, InternalError)
 
 _last_logged: dict[tuple[str, type[BaseException]], float] = {}
+_collected: ContextVar[list[Exception] | None] = ContextVar("recsim_errors", default=None)
 
 
 def report(what: str, error: Exception) -> None:
     """Log `error`, unless the same failure was logged in the last few minutes."""
+    if (errors := _collected.get()) is not None:
+        errors.append(error)
     kind = (what, type(error))
     now = time.monotonic()
     if kind not in _last_logged or now - _last_logged[kind] > QUIET_SECONDS:
         _last_logged[kind] = now
         logger.error("%s: %s", what, error, exc_info=error)
+
+
+@contextmanager
+def collected() -> Iterator[list[Exception]]:
+    """Yield a list that gets every error that is reported in the block."""
+    errors: list[Exception] = []
+    with _collected.set(errors):
+        yield errors
 
 
 @contextmanager

@@ -81,6 +81,7 @@ def campaigns(report: Report = logger.info) -> None:
 
 def mail(report: Report = logger.info, stop: threading.Event | None = None) -> None:
     """Send the campaigns' mail that is due, for up to a minute or until `stop` is set."""
+    set_script_prefix(settings.FORCE_SCRIPT_NAME or "/")  # A worker's other threads have none.
     sending.send_due(report, stop or threading.Event())
 
 

@@ -17,6 +17,7 @@ from django_recsim import clock, conf
 from django_recsim.admin.base import ReadOnlyAdmin
 from django_recsim.admin.campaigns.pages import CampaignAdmin
 from django_recsim.campaigns import lifecycle
+from django_recsim.campaigns.mail import mailings
 from django_recsim.campaigns.options import CampaignError, Options
 from django_recsim.campaigns.segments import criteria, edits
 from django_recsim.campaigns.segments.counts import Counter
@@ -99,6 +100,11 @@ class SegmentAdmin(ReadOnlyAdmin):
             return self._form_page(request, SegmentForm(_segment(pk)))
         with editing():
             form = SegmentForm(_segment(pk), request.POST)
+            if form.is_valid() and not request.user.has_perm(mailings.PERMISSION):
+                try:
+                    edits.check_not_mailed(form.segment, form.criteria)
+                except CampaignError as error:
+                    form.add_error(None, str(error))
             if form.is_valid():
                 name = form.cleaned_data["name"]
                 edits.save(form.segment, name, form.criteria, request.user.get_username())

@@ -14,7 +14,7 @@ from django_recsim.api.errors import error_response
 from django_recsim.api.fields import IsoDateTimeField, LazyChoiceField, Serializer
 from django_recsim.api.policies import CanExportTargets
 from django_recsim.api.tables import tables_field
-from django_recsim.campaigns import results
+from django_recsim.campaigns import rechecks, results
 from django_recsim.campaigns.files.export import Export
 from django_recsim.campaigns.files.formats import get_formats
 from django_recsim.campaigns.files.responses import streamed
@@ -116,7 +116,8 @@ class DownloadView(_CampaignView):
     @Operation("downloadCampaign", None, path=DownloadPath, errors=_NOT_READY)
     def get(self, request: Request, **kwargs: str) -> HttpResponseBase:
         """Stream the list, checking it again on the way, and record the download."""
-        export = Export(self.get_campaign(), self.params["format_name"])
+        rechecks.check_not_mailed(campaign := self.get_campaign())
+        export = Export(campaign, self.params["format_name"])
         export.refuse_if_emptied()
         return streamed(self.http_request, export, export.chunks(request.user.get_username()))
 

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 from django.utils.translation import gettext as _
 
+from django_recsim import clock
 from django_recsim.campaigns import lifecycle, repeats
 from django_recsim.campaigns.articles import stored_refs
 from django_recsim.campaigns.options import CampaignError, Options, Repeat
@@ -89,16 +90,28 @@ def apply(
         check_editable(latest)
         current = Inputs.from_campaign(latest)
         former_repeat = repeats.last_period(first)
-        if current.fingerprint() == seen:
-            if replace(wanted, name=current.name).fingerprint() != seen:
-                # Whoever approved the mail saw a list with other options.
-                Mailing.objects.of_series(first).withdraw_approval()
+        is_same_list = replace(wanted, name=current.name).fingerprint() == current.fingerprint()
+        is_moved = next_edition and clock.seconds(next_edition) != first.next_edition
+        if is_moved or not is_same_list:
+            # Whoever approved the mail saw another list, or another time.
+            Mailing.objects.of_series(first).withdraw_approval()
+        if current.fingerprint() == seen and is_same_list and _is_approved(latest):
+            latest.change(name=wanted.name)
+        elif current.fingerprint() == seen:
             latest = _queue(first, latest, wanted, author)
         elif current.fingerprint() != wanted.fingerprint():  # A double click sends the same twice.
             raise ConflictError
         if next_edition or wanted.options.repeat != current.options.repeat:
             repeats.schedule(latest, next_edition, former_repeat)
     return latest
+
+
+def _is_approved(campaign: Campaign) -> bool:
+    """Return whether a sender's confirmation rests on this list, so that it must not be remade."""
+    mailing = Mailing.objects.filter(campaign=campaign).first()
+    if not mailing or campaign.state != State.READY:
+        return False
+    return mailing.is_active or (mailing.repeats and mailing.state != MailingState.STOPPED)
 
 
 def _queue(first: Campaign, latest: Campaign, wanted: Inputs, author: str) -> Campaign:

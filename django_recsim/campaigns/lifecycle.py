@@ -17,7 +17,7 @@ from django_recsim.building.leases import LEASE_SECONDS, Lease
 from django_recsim.campaigns import links, members
 from django_recsim.campaigns.options import CampaignError, Options
 from django_recsim.error_log import logger
-from django_recsim.models import Article, Erasure, Job, Mailing, Read
+from django_recsim.models import Article, Erasure, Job, Mailing, MailingState, Read
 from django_recsim.models.campaigns import Campaign, CampaignPart, PartKind, State
 from django_recsim.sources import configured
 from django_recsim.sources.refs import Ref, key_ids
@@ -83,6 +83,12 @@ def queue(campaign: Campaign, **fields: Any) -> None:
     """
     waiting = {"attempts": 0, "percent": 0, "message": "", "recipients": 0, "report": {}}
     campaign.change(state=State.WAITING, created=clock.now(), **waiting, **fields)
+    # Unless they confirmed every edition, its sender confirmed the list as it was.
+    scheduled = Mailing.objects.filter(campaign=campaign, state=MailingState.SCHEDULED)
+    cause = _("The list was made again, so sending must be confirmed again.")
+    scheduled.filter(repeats=False).update(
+        state=MailingState.STOPPED, ended=clock.now(), message=cause
+    )
 
 
 def is_small() -> bool:

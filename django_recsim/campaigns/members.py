@@ -1,9 +1,11 @@
 """Fetching the audience: all of it to generate a list, and a batch at a time to download one."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
+from django.core.exceptions import FieldError
 from django.db.models import F, QuerySet
 from django.utils.translation import gettext as _
 from numpy.typing import NDArray
@@ -81,8 +83,17 @@ def key_by_email(email: str) -> str | None:
     """Return the key of a member with this email, or None if there is none, or no audience."""
     if not conf.setting("AUDIENCE"):
         return None
-    keys = _queryset().filter(recsim_email__iexact=clean(email)).values_list("recsim_key")
-    return min((str(key) for (key,) in keys if key not in (None, "")), default=None)
+    members = _queryset()
+    key = _first_key(members, email)
+    if key is None:  # Their wish also holds if they come back into the audience later.
+        with suppress(FieldError):  # The key or the email may be the audience's own annotation.
+            return _first_key(with_key_and_email(members.model._base_manager.all()), email)
+    return key
+
+
+def _first_key(rows: QuerySet[Any], email: str) -> str | None:
+    keys = rows.filter(recsim_email__iexact=clean(email)).values_list("recsim_key", flat=True)
+    return min((str(key) for key in keys if key not in (None, "")), default=None)
 
 
 def sample_columns() -> list[Mapping[str, object]]:

@@ -119,8 +119,10 @@ def _queue_edition(first: Campaign, latest: Campaign) -> None:
     """Queue a copy of the latest edition, and schedule its mail if that was approved for all."""
     edition = lifecycle.copy(latest, latest.author, series=first)
     lifecycle.queue(edition)
-    approved = Mailing.objects.filter(campaign=edition, repeats=True)
-    approved.update(state=MailingState.SCHEDULED, due=clock.now())
+    # After an outage, an edition may be so late that its readers would get two at once.
+    if first.next_edition - clock.now() > DAYS[last_period(first)] * conf.DAY / 2:
+        approved = Mailing.objects.filter(campaign=edition, repeats=True)
+        approved.update(state=MailingState.SCHEDULED, due=clock.now())
 
 
 def skip_editions_through(first: Campaign, time: int) -> None:

@@ -16,6 +16,8 @@ from django_recsim.models import Unsubscribe, UnsubscribeCause
 from django_recsim.sources.refs import key_ids
 from django_recsim.storage import sql
 
+# Each replaces those before it. A wish outlasts an email, and no link undoes a complaint.
+_CAUSES_BY_WEIGHT = ["bounced", "unsubscribed", "complained"]
 _BY_CHOICE = ~Q(cause=UnsubscribeCause.BOUNCED)
 
 
@@ -49,9 +51,8 @@ def add(email: str, cause: str, key: str | None = None) -> bool:
     values = {"reader": _reader(key), "cause": cause, "at": clock.now()}
     with sql.atomic():
         is_new = Unsubscribe.objects.get_or_create(id=id_, defaults=values)[1]
-        # A person's wish replaces a bounce, since it also holds for their next email.
-        bounce = Unsubscribe.objects.filter(~_BY_CHOICE, id=id_)
-        if not is_new and (cause == UnsubscribeCause.BOUNCED or not bounce.update(**values)):
+        weaker = _CAUSES_BY_WEIGHT[: _CAUSES_BY_WEIGHT.index(cause)]
+        if not (is_new or Unsubscribe.objects.filter(id=id_, cause__in=weaker).update(**values)):
             return False
         _announce(signals.unsubscribed, email=emails.clean(email), reader_key=key, cause=cause)
     return True

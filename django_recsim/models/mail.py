@@ -27,7 +27,7 @@ class Outcome(models.IntegerChoices):
     # Stored before a mail leaves, so it is what remains if the process dies.
     UNKNOWN = 1, _("May have been missed")
     SENT = 2, _("Sent")
-    DEFERRED = 3, _("Put off by the mail server")
+    DEFERRED = 3, _("Put off")
     REFUSED = 4, _("Refused by the mail server")
     BOUNCED = 5, _("No such address")
     LEFT_OUT = 6, _("Left out by the last checks")

@@ -49,9 +49,14 @@ def text_error(status: int, message: str, headers: dict[str, str] | None = None)
 
 def standalone[AnyView: Callable[..., Any]](view: AnyView) -> AnyView:
     """Exempt a view from the host's LoginRequiredMiddleware and ATOMIC_REQUESTS."""
+    return login_not_required(non_atomic(view))
+
+
+def non_atomic[AnyView: Callable[..., Any]](view: AnyView) -> AnyView:
+    """Exempt a view from ATOMIC_REQUESTS, on every database."""
     for alias in settings.DATABASES:
         view = transaction.non_atomic_requests(alias)(view)
-    return login_not_required(view)
+    return view
 
 
 def guarded(error_response: Callable[[int, str], HttpResponse]) -> Callable[[View], View]:

@@ -120,8 +120,9 @@ class MailPages:
         """Download those whom the mail did not reach, or may not have."""
         if not mail_status.get_context(campaign, request)["has_missed"]:
             raise CampaignError(_("Sending has not ended, or it missed nobody."))
+        chunks = missed.chunks(campaign, request.user.get_username())
         name = f"campaign-{campaign.pk}-missed.csv"
-        return attachment(request, missed.chunks(campaign), name, "text/csv; charset=utf-8")
+        return attachment(request, chunks, name, "text/csv; charset=utf-8")
 
     def _save(self, request: HttpRequest, campaign: Campaign, form: TextForm) -> HttpResponse:
         """Save the text, and send a test of it if that button was pressed."""

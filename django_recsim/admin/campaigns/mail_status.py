@@ -20,6 +20,8 @@ _SHOWN = (Outcome.SENT, Outcome.UNKNOWN, Outcome.DEFERRED, Outcome.REFUSED, Outc
 def get_context(campaign: Campaign, request: HttpRequest) -> dict[str, Any]:
     """Return the context for the section about the mail."""
     mailing = mailings.of_campaign(campaign)
+    first = repeats.first_of(campaign)
+    latest = repeats.latest_of(first)
     waiting = count_waiting(campaign, mailing)
     is_available = campaign.state == State.READY and not campaign.has_expired
     mails_editions = is_approved_for_editions(campaign)
@@ -41,9 +43,13 @@ def get_context(campaign: Campaign, request: HttpRequest) -> dict[str, Any]:
         and not (mailing.is_active or _is_leaving(mailing))
         and campaign.state == State.READY,
         "mails_editions": mails_editions,
+        # A series whose latest list is another one is confirmed on that one's page.
+        "unconfirmed_latest": latest
+        if first.next_edition and mailing.approver and latest != campaign and not mails_editions
+        else None,
         "may_write": may_start
         or mailing.state == MailingState.SCHEDULED
-        or bool(repeats.first_of(campaign).next_edition),
+        or bool(first.next_edition),
         "needs_approval": bool(mailing.pk) and (may_start or may_repeat),
         "may_send": request.user.has_perm(mailings.PERMISSION),
     }

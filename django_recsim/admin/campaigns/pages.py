@@ -25,6 +25,7 @@ from django_recsim.campaigns.files.responses import streamed
 from django_recsim.campaigns.mail import mailings
 from django_recsim.campaigns.options import MAX_LISTS, CampaignError, Kind, Options
 from django_recsim.models import Campaign, MailingState, State
+from django_recsim.views import guards
 
 REFRESH_SECONDS = 3
 
@@ -75,11 +76,13 @@ class CampaignAdmin(ReadOnlyAdmin):
             "send": mail.send,
             "missed": require_GET(mail.missed),
         }
-        routes = (
-            self.route(f"<int:pk>/{name}/", name, self._with_campaign(view))
+        routes = {
+            name: self.route(f"<int:pk>/{name}/", name, self._with_campaign(view))
             for name, view in views.items()
-        )
-        return [*routes, *self.default_urls("changelist", "add")]
+        }
+        # A test mail waits for the mail server, and must hold no lock meanwhile.
+        routes["mail"].callback = guards.non_atomic(routes["mail"].callback)
+        return [*routes.values(), *self.default_urls("changelist", "add")]
 
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> Any:
         if not self.has_add_permission(request):
@@ -144,9 +147,7 @@ class CampaignAdmin(ReadOnlyAdmin):
             message = gettext("The earlier list was already given out, so this is a new campaign.")
             self.message_user(request, message, messages.INFO)
             if latest.is_mailed() and mailings.of_campaign(latest).state == MailingState.STOPPED:
-                message = gettext(
-                    "Those who have had the stopped mail are on its suppression list."
-                )
+                message = gettext("Its suppression list has those who had the stopped mail.")
                 self.message_user(request, message, messages.INFO)
         if was_approved and not mail_status.is_approved(saved):
             message = gettext("The list has changed, so sending must be confirmed again.")

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from django_recsim import clock
+from django_recsim import clock, error_log
 from django_recsim.campaigns import emails, members, rechecks
 from django_recsim.campaigns.articles import Sendable, stored_articles
 from django_recsim.campaigns.keep_apart import KeepApart
@@ -38,6 +38,12 @@ class Batch:
     left_out: dict[int, Step] = field(default_factory=dict)
     #: The digest of each email that is not the one that the list was made with.
     new_emails: dict[int, int] = field(default_factory=dict)
+    deferred: set[int] = field(default_factory=set)
+
+    def defer_the_doubtful(self) -> None:
+        """Put off the lines that may have been left out only because a hook raised."""
+        doubtful = (Step.LEFT_AUDIENCE, Step.NO_ARTICLE)
+        self.deferred = {row for row, cause in self.left_out.items() if cause in doubtful}
 
 
 class Batches:
@@ -62,7 +68,11 @@ class Batches:
                 for start in range(0, len(rows), size):
                     chunk = rows[start : start + size]
                     at = offset + np.arange(start, start + len(chunk))
-                    yield self._batch(part, chunk, lines[at], stale[at], capped[at])
+                    with error_log.collected() as errors:
+                        batch = self._batch(part, chunk, lines[at], stale[at], capped[at])
+                    if errors:
+                        batch.defer_the_doubtful()
+                    yield batch
                 offset += len(rows)
 
     def _window(self) -> Iterator[tuple[int, Lines, Ints]]:

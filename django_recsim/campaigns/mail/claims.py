@@ -34,11 +34,10 @@ def claim(campaign: Campaign, mailing: Mailing, batch: Batch) -> list[int]:
         is_unchanged = campaign.state == State.READY and mailing.fingerprint(campaign) == approved
         if not (is_unchanged and mailing.is_due() and (mailing.started or not campaign.sent)):
             raise WithdrawnError
-        if not mailing.started:
-            # Its sender has confirmed that no earlier download was mailed.
-            CampaignPart.objects.lines_of(campaign.pk).update(exported=b"")
         with _changing(mailing, batch.part) as (part, outcomes):
             lines = part.lines()
+            if part.outcomes is None:
+                part.exported = b""  # See `forget_downloads`.
             is_waiting = outcomes[batch.rows] == Outcome.WAITING
             is_listed = lines.key[batch.rows] != b""  # Or else the reader has just been erased.
             left_out = Counter(mailing.left_out)
@@ -46,6 +45,8 @@ def claim(campaign: Campaign, mailing: Mailing, batch: Batch) -> list[int]:
             for row in batch.rows[is_waiting].tolist():
                 if lines.held_out[row] or not lines.key[row]:
                     outcomes[row] = Outcome.NOT_A_RECIPIENT
+                elif row in batch.deferred:
+                    outcomes[row] = Outcome.DEFERRED
                 elif row in batch.left_out:
                     outcomes[row] = Outcome.LEFT_OUT
                     left_out[batch.left_out[row].value] += 1
@@ -80,6 +81,22 @@ def record(mailing: Mailing, batch: Batch, delivered: Mapping[int, Outcome]) -> 
                 part.exported = np.packbits(slots).tobytes()
         if batch.part < mailing.next_part:
             mailing.change(next_part=batch.part)
+
+
+def forget_downloads(mailing: Mailing) -> None:
+    """Count nothing as sent that only a download held. The sender confirmed that none was mailed.
+
+    Each part has a transaction of its own, so that this can't deadlock with an erasure.
+    """
+    unreached = CampaignPart.objects.lines_of(mailing.campaign_id).filter(outcomes__isnull=True)
+    for id_ in list(unreached.values_list("id", flat=True)):
+        unreached.filter(id=id_).update(exported=b"")
+
+
+def has_waiting(mailing: Mailing) -> bool:
+    """Return whether any line is still waiting for its turn."""
+    stored = CampaignPart.objects.lines_of(mailing.campaign_id).values_list("outcomes", flat=True)
+    return any(each is None or Outcome.WAITING in bytes(each) for each in stored)
 
 
 def requeue(mailing: Mailing, wanted: Collection[Outcome]) -> None:

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from email.utils import parseaddr
 from typing import NamedTuple
-from urllib.parse import urljoin
+from urllib.parse import urljoin, urlsplit
 
 import numpy as np
 from django.conf import settings
@@ -59,18 +60,18 @@ class Composer:
         self._templates = get_template(TEXT_TEMPLATE), get_template(HTML_TEMPLATE)
         self._utm = links.utm_parameters(options, campaign)
         self._link_token = link_tokens.writer(campaign.pk)
-        path = reverse("django_recsim:unsubscribe", args=[_TOKEN])
-        self._unsubscribe_url = urljoin(options.base_url, path)
+        self._base_url = conf.site_url() or options.base_url
+        self._unsubscribe_url = _unsubscribe_url(self._base_url)
         self._dates: dict[str | None, str] = {}
         self._shared = {
             "sender": parseaddr(self._from)[0],
-            "site_url": options.base_url,
+            "site_url": self._base_url,
             "campaign": campaign,
         }
 
     def entry(self, article: Sendable) -> Entry:
         """Return what every mail shows of an article. Make it once for many mails."""
-        base_url = self._options.base_url
+        base_url = self._base_url
         token = {link_tokens.PARAMETER: _TOKEN} if self._options.link_tokens else {}
         page = links.absolute(article.url, article, base_url)
         return Entry(
@@ -147,6 +148,16 @@ class Composer:
         if language not in self._dates:
             self._dates[language] = date_format(clock.moment(clock.now()))
         return self._dates[language]
+
+
+def _unsubscribe_url(base_url: str) -> str:
+    """Return the URL, with a placeholder for its token, in the ASCII that a header needs."""
+    language = settings.LANGUAGE_CODE
+    with suppress(LookupError):  # Under `i18n_patterns`, "en-us" is served as "en".
+        language = translation.get_supported_language_variant(language)
+    with translation.override(language):
+        url = urlsplit(urljoin(base_url, reverse("django_recsim:unsubscribe", args=[_TOKEN])))
+    return url._replace(netloc=url.netloc.encode("idna").decode()).geturl()
 
 
 def _with_token(entry: Entry, token: str) -> Entry:

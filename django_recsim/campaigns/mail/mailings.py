@@ -123,6 +123,9 @@ def approve(campaign: Campaign, *, seen: str, user: str, at: int, later_editions
         check_kind(campaign)
         if later_editions and has_later_editions(campaign):
             mailing.change(repeats=True, approver=mailing.approver or user)
+        elif mailing.repeats and has_later_editions(campaign):
+            Mailing.objects.of_series(first).update(repeats=False)
+            mailing.repeats = False
         if mailing.is_active or is_past(campaign, mailing):
             return mailing
         check_sendable(campaign)

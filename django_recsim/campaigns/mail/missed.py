@@ -5,16 +5,21 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from django_recsim import clock
 from django_recsim.campaigns import members, rechecks
 from django_recsim.extensions import ExportFormat
 from django_recsim.models import Campaign, CampaignPart, Outcome
 
 #: Whoever bounced is on no export, and whoever was left out was not meant to be mailed.
 OUTCOMES = (Outcome.UNKNOWN, Outcome.DEFERRED, Outcome.REFUSED, Outcome.WAITING)
+#: In place of a format's name in the campaign's record. No format's name has a space.
+RECORDED_FORMAT = "missed readers"
 
 
-def chunks(campaign: Campaign) -> Iterator[bytes]:
+def chunks(campaign: Campaign, user: str) -> Iterator[bytes]:
     """Yield a CSV file of those who were missed and may still be mailed, with their outcomes."""
+    download = campaign.downloads.create(user=user, format=RECORDED_FORMAT, at=clock.now())
+    count = 0
     csv = ExportFormat()
     yield BOM_UTF8 + b"".join(csv.write(["reader_id", "email", "outcome"], []))
     checks = rechecks.MemberChecks(campaign, csv.accepts_recipient)
@@ -30,6 +35,9 @@ def chunks(campaign: Campaign) -> Iterator[bytes]:
             for key, outcome, cause in zip(keys, outcomes[is_missed].tolist(), causes, strict=True)
             if not cause
         ]
+        count += len(rows)
         if rows:
             _header, *written = csv.write([], rows)
             yield b"".join(written)
+    download.rows = count
+    download.save()

@@ -2,7 +2,6 @@
 
 import threading
 import time
-from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import reduce
@@ -41,7 +40,8 @@ MAX_FAILURES = 20
 def send_due(report: Report, stop: threading.Event) -> None:
     """Send mail until none is due, `stop` is set, or the run's time is over.
 
-    One lease covers all mailings, so the rate holds for the site. They take turns by the batch.
+    One lease covers all mailings, so the rate holds for the site. They go one after another,
+    since the cap and "sent before" of each depend on what the others have sent.
     """
     if conf.mail_from() and Mailing.objects.due().exists():
         with suppress(BusyError, LeaseLostError):
@@ -50,21 +50,19 @@ def send_due(report: Report, stop: threading.Event) -> None:
 
 def _send(lease: Lease, stop: threading.Event) -> str:
     pace = _Pace(conf.mails_per_minute(), stop)
-    senders = [_Sender(mailing, pace) for mailing in Mailing.objects.due().order_by("due", "pk")]
-    turns = deque(sender.send_batches() for sender in senders)
     ends = time.monotonic() + RUN_SECONDS
-    while turns and not stop.is_set():
-        if next(turn := turns.popleft(), None):
-            turns.append(turn)
-        reset_queries()  # With DEBUG on, Django would keep every statement.
-        pace.wait()
-        lease.keep()
-        if time.monotonic() >= ends:
-            break
-    for sender in senders:
-        if sender.sent:
-            lease.progress(f"sent {sender.sent:,} of campaign {sender.mailing.campaign_id}")
-    return f"sent {sum(sender.sent for sender in senders):,} mails"
+    sent = 0
+    for mailing in Mailing.objects.due().order_by("due", "pk"):
+        sender = _Sender(mailing, pace)
+        for _batch in sender.send_batches():
+            reset_queries()  # With DEBUG on, Django would keep every statement.
+            pace.wait()
+            lease.keep()
+            if stop.is_set() or time.monotonic() >= ends:
+                return f"sent {sent + sender.sent:,} mails, and has more to send"
+        sent += sender.sent
+        lease.progress(f"sent {sender.sent:,} of campaign {mailing.campaign_id}")
+    return f"sent {sent:,} mails"
 
 
 class _Pace:
@@ -97,7 +95,7 @@ class _Sender:
         self._campaign = mailing.campaign
         self._pace = pace
 
-    def send_batches(self) -> Iterator[bool]:
+    def send_batches(self) -> Iterator[Batch]:
         """Send a batch at each step. A fault of this mailing stops it, and no other."""
         try:
             yield from self._send_batches()
@@ -115,7 +113,7 @@ class _Sender:
             message = _("Something went wrong (%s). The site’s log has the details.")
             mailings.halt(self.mailing, message % type(error).__name__)
 
-    def _send_batches(self) -> Iterator[bool]:
+    def _send_batches(self) -> Iterator[Batch]:
         self._mark_sent()  # In case a process was killed during the first batch.
         mailings.check_sendable(self._campaign)
         editions = repeats.editions(repeats.first_of(self._campaign)).filter(is_edition=True)
@@ -130,7 +128,7 @@ class _Sender:
                 is_complete = self._send_batch(batch)
                 if not self.mailing.is_due():
                     return
-                yield True
+                yield batch
                 if not is_complete:
                     break
         self._finish()
@@ -152,6 +150,8 @@ class _Sender:
                 unsubscribes.add(email, UnsubscribeCause.BOUNCED.value, key)
         self._mark_sent()
         self._react(list(deliveries.values()))
+        if batch.deferred and not batch.mails:
+            self._wait(RECONNECT_SECONDS, _("A hook of the site’s fails. Its log has the details."))
         return Outcome.WAITING not in outcomes.values()
 
     def _deliver(
@@ -194,6 +194,7 @@ class _Sender:
         """Mark the campaign as sent once any of its mails may have left."""
         may_have_left = self.mailing.count(Outcome.SENT) or self.mailing.count(Outcome.UNKNOWN)
         if may_have_left and not self._campaign.sent:
+            claims.forget_downloads(self.mailing)
             results.mark_sent(self._campaign, self.mailing.approver)
 
     def _finish(self) -> None:
@@ -202,10 +203,12 @@ class _Sender:
             self.mailing.lock()
             if not self.mailing.is_due():
                 return
-            if self.mailing.count(Outcome.DEFERRED) and self.mailing.retries < MAX_RETRIES:
+            if claims.has_waiting(self.mailing):  # A marketer has had some tried again meanwhile.
+                self.mailing.change(next_part=0)
+            elif self.mailing.count(Outcome.DEFERRED) and self.mailing.retries < MAX_RETRIES:
                 claims.requeue(self.mailing, [Outcome.DEFERRED])
                 self.mailing.change(retries=self.mailing.retries + 1)
-                self._wait(RETRY_SECONDS, _("The mail server has put off some mails."))
+                self._wait(RETRY_SECONDS, _("Some mails were put off, and are tried again."))
             else:
                 self.mailing.change(state=MailingState.FINISHED, ended=clock.now(), message="")
 

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from django_recsim.campaigns import repeats
 from django_recsim.campaigns.options import SEGMENT_OPTIONS, CampaignError
 from django_recsim.campaigns.segments.criteria import Criteria
-from django_recsim.models import Campaign, Segment, State
+from django_recsim.models import Campaign, Mailing, Segment, State
 from django_recsim.models.rules import editing
 
 
@@ -40,6 +40,16 @@ def check_unused(segment: Segment) -> None:
         )
         names = "; ".join(each.name for each in campaigns)
         raise CampaignError(message % {"segment": segment.name, "campaigns": names})
+
+
+def check_not_mailed(segment: Segment, criteria: Criteria) -> None:
+    """Raise CampaignError if new criteria would change who gets a mail that is confirmed."""
+    if not segment.pk or criteria == Criteria.from_segment(segment):
+        return
+    using = [each.pk for each in campaigns_using(segment.name)]
+    if mailing := Mailing.objects.filter(campaign__in=using, repeats=True).first():
+        message = _("The site mails “%s” to this segment, so only a sender may change it.")
+        raise CampaignError(message % mailing.campaign.name)
 
 
 def campaigns_using(name: str) -> list[Campaign]:

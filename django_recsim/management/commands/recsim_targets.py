@@ -22,7 +22,7 @@ from django_recsim.campaigns.options import (
     Repeat,
     Strength,
 )
-from django_recsim.campaigns.rechecks import check_ready
+from django_recsim.campaigns.rechecks import check_not_mailed, check_ready
 from django_recsim.campaigns.reports import Report, describe_left_out
 from django_recsim.management.base import RecsimCommand, open_binary
 from django_recsim.models import Campaign, State, catalogue
@@ -186,7 +186,8 @@ def _existing(options: dict[str, Any]) -> Campaign:
         )
     if not (campaign := Campaign.objects.filter(pk=options["campaign"]).first()):
         raise CommandError(f"There is no campaign {options['campaign']}.")
-    return repeats.current_edition(campaign)
+    check_not_mailed(edition := repeats.current_edition(campaign))
+    return edition
 
 
 def _as_list(value: object) -> list[str]:

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 from django.core import checks
+from django.core.management import CommandError
 from django.test import Client
 from django.utils import timezone
 
@@ -27,7 +28,9 @@ from tests.campaigns.marketing import (
     open_options,
     press,
 )
+from tests.campaigns.segmenting import add_segment, segment_url
 from tests.newsroom import (
+    api,
     campaign_url,
     crowd_reads,
     fans,
@@ -333,3 +336,62 @@ def test_text_that_is_corrected_after_a_stop_stays_on_record(stopped, sender, se
     subjects = sorted(server.mail_to(name)["Subject"] for name in EVERYONE)
     assert subjects == ["Corrected", "Corrected", "Today"]
     assert "changed when 1 had been sent. Until then it was: Today" in status(sender)
+
+
+def test_no_script_gets_a_list_that_the_site_mails(campaign, sender):
+    send(sender)
+    assert api(sender, "get", f"campaigns/{campaign.pk}/files/csv").status_code == 409
+    with pytest.raises(CommandError, match="mails this edition itself"):
+        targets("--campaign", campaign.pk)
+
+
+def test_only_a_sender_changes_a_segment_that_is_being_mailed(server, sender, marketer, readers):
+    segment = add_segment(marketer, "Anyone")
+    newsletter(sender, segments="Anyone", repeat="daily")
+    send(sender)
+    for client, is_refused in ((marketer, True), (sender, False)):
+        page = form_on(client, client.get(segment_url(segment)))(min_articles=2)
+        assert ("only a sender may change it" in page.text) == is_refused
+
+
+def test_unticking_later_editions_after_a_fault_stops_them(
+    server, sender, readers, next_day, monkeypatch
+):
+    monkeypatch.setattr("django_recsim.campaigns.mail.sending.MAX_FAILURES", 2)
+    newsletter(sender, repeat="daily")
+    server.on_recipient = lambda name: "554 5.7.1 No"
+    send(sender)
+    server.on_recipient = lambda name: None
+    confirmation(sender)(later_editions="")
+    tick()
+    next_day()
+    assert server.names == EVERYONE
+
+
+def test_moving_the_next_edition_needs_a_new_confirmation(server, sender, marketer, readers):
+    newsletter(sender, repeat="daily")
+    send(sender)
+    soon = timezone.localtime() + timedelta(minutes=5)
+    assert "confirmed again" in open_options(marketer)(next_edition=f"{soon:%Y-%m-%dT%H:%M}").text
+
+
+def test_an_edition_that_an_outage_has_made_too_late_is_not_mailed(
+    server, sender, readers, seed, time_machine
+):
+    newsletter(sender, repeat="daily", per_reader=1)
+    send(sender)
+    for wait in (timedelta(days=2, hours=-2), timedelta(hours=4)):
+        time_machine.shift(wait)
+        crowd_reads(seed, publish("More", days_ago=0.1))
+        make_due()
+        tick()
+    assert server.names == sorted(EVERYONE * 2)
+
+
+def test_a_page_says_when_later_editions_must_be_confirmed_elsewhere(server, sender, readers):
+    newsletter(sender, repeat="daily")
+    send(sender)
+    first = latest_campaign()
+    write(sender, first, subject="Tomorrow")
+    press(sender, "stop_mail", first)
+    assert "Later editions are not sent" in status(sender, first)

@@ -22,10 +22,20 @@ from tests.campaigns.mail.sending import (
     status,
     tick,
 )
-from tests.campaigns.marketing import newsletter, press
+from tests.campaigns.marketing import make_due, newsletter, press
 from tests.host.models import Story
 from tests.mail_server import HANG_UP
-from tests.newsroom import browser, crowd_reads, fans, names, page_text, publish, staff, targets
+from tests.newsroom import (
+    browser,
+    campaign_url,
+    crowd_reads,
+    fans,
+    names,
+    page_text,
+    publish,
+    staff,
+    targets,
+)
 
 pytestmark = [pytest.mark.django_db, pytest.mark.every_database]
 EVERYONE = ["ann", "bob", "cat"]
@@ -95,7 +105,7 @@ def test_a_mail_that_is_put_off_is_tried_again_a_few_times(campaign, sender, ser
         later()
     assert server.names == ["ann", "bob"]
     assert tries == {"ann": 1, "bob": 2, "cat": 4}
-    assert missed(sender) == {"cat": "Put off by the mail server"}
+    assert missed(sender) == {"cat": "Put off"}
 
 
 def test_only_an_address_that_does_not_exist_is_taken_off_later_lists(
@@ -132,6 +142,7 @@ def test_stop_takes_hold_at_the_next_batch_and_the_rest_can_be_sent(
     assert len(server.names) == 1
     assert "Stopped by marketer" in status(sender)
     assert missed(sender) == {name: "Not sent yet" for name in EVERYONE if name not in server.names}
+    assert "has been downloaded" in page_text(sender.get(campaign_url("send")))
     confirmation(sender)()
     tick()
     assert server.names == EVERYONE
@@ -198,6 +209,9 @@ def test_a_list_whose_reads_turn_out_sensitive_is_made_again_first(campaign, sen
     tick()
     assert server.names == []
     assert "Being made" in status(sender)
+    make_due()
+    tick()
+    assert "sending must be confirmed again" in status(sender)
 
 
 def test_a_broken_template_stops_it_before_anyone_is_claimed(
@@ -296,3 +310,55 @@ def test_whatever_fails_the_record_is_true_and_nobody_has_two(
     assert set(server.names) | set(listed) == {f"r{number}" for number in range(40)}
     assert set(server.names) & set(listed) <= unknown
     assert Mailing.objects.get().count(Outcome.SENT) == 40 - len(listed)
+
+
+@pytest.mark.parametrize("run_seconds", [0, 55])
+def test_two_campaigns_that_are_due_together_keep_to_the_cap(
+    server, sender, seed, candidate, monkeypatch, run_seconds
+):
+    monkeypatch.setattr(sending, "MAX_BATCH_SIZE", 4)
+    monkeypatch.setattr(sending, "RUN_SECONDS", run_seconds)
+    subscribe(seed, 12)
+    for name in "AB":
+        newsletter(sender, name=name, cap=1)
+        approve(sender)
+    while Mailing.objects.active().exists():
+        tick()
+    assert len(server.names) == len(set(server.names)) == 12
+
+
+@pytest.mark.parametrize("hook", ["StorySource.get_image_url", "ActiveUsers.get_columns"])
+def test_a_hook_that_fails_for_a_while_loses_nobody(
+    campaign, sender, server, monkeypatch, logged_faults, later, hook
+):
+    approve(sender)
+    with monkeypatch.context() as patch:
+        patch.setattr(f"tests.host.recsim.{hook}", lambda self, row: 1 / 0)
+        tick()
+    assert len(logged_faults()) == 1
+    assert "A hook of the site’s fails" in status(sender)
+    later()
+    later()
+    assert server.names == EVERYONE
+
+
+def test_a_stop_and_a_restart_within_one_batch_lose_nobody(
+    server, sender, seed, candidate, monkeypatch, later
+):
+    monkeypatch.setattr(sending, "MAX_BATCH_SIZE", 2)
+    subscribe(seed, 6)
+    newsletter(sender)
+    answers = iter(["450 4.2.0 Later"])
+    server.on_recipient = lambda name: next(answers, None)
+    deliver = backend.deliver
+
+    def restart_in_the_second_batch(*arguments):
+        if len(server.names) == 1:
+            press(sender, "stop_mail")
+            confirmation(sender)()
+        return deliver(*arguments)
+
+    monkeypatch.setattr(backend, "deliver", restart_in_the_second_batch)
+    send(sender)
+    later()
+    assert len(server.names) == len(set(server.names)) == 6

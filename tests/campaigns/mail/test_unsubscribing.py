@@ -1,12 +1,18 @@
 """Leaving every list: by a mail's link, by a mail provider's one click, or through the site."""
 
+from types import ModuleType
+
 import pytest
+from django.conf.urls.i18n import i18n_patterns
 from django.contrib.auth.models import User
 from django.test import Client
+from django.test.utils import override_script_prefix
+from django.urls import include, path
+from django.utils import translation
 
 from django_recsim import shortcuts, signals
 from django_recsim.models import Unsubscribe
-from tests.campaigns.mail.sending import send, unsubscribe_url
+from tests.campaigns.mail.sending import approve, send, tick, unsubscribe_url
 from tests.campaigns.marketing import downloaded_names, newsletter
 from tests.newsroom import browser, crowd_reads, names, page_text, publish, staff, targets
 
@@ -149,3 +155,36 @@ def test_any_marketer_takes_an_address_off_but_only_a_sender_puts_it_back(link, 
     sender.post(url, {"resubscribe": "yes"})
     assert "ann" in listed()
     assert "is not an email address" in marketer.get(PAGE, {"q": "a\0nn"}).text
+
+
+def test_a_complaint_holds_over_an_unsubscribe_and_from_outside_the_audience(link, readers):
+    one_click(link)
+    assert shortcuts.unsubscribe("ann@example.com", "complained")
+    assert "Subscribe again" not in Client().get(link).text
+    User.objects.filter(username="bob").update(is_active=False)
+    shortcuts.unsubscribe("bob@example.com", "complained")
+    User.objects.filter(username="bob").update(is_active=True, email="bob@new.example")
+    assert listed() == ["cat"]
+
+
+def test_the_link_works_under_language_prefixes(campaign, sender, server, settings):
+    approve(sender)
+    urls = ModuleType("urls")
+    urls.urlpatterns = i18n_patterns(path("recsim/", include("django_recsim.urls")))
+    settings.ROOT_URLCONF, settings.LANGUAGE_CODE = urls, "en-us"
+    settings.MIDDLEWARE = [*settings.MIDDLEWARE, "django.middleware.locale.LocaleMiddleware"]
+    with translation.override(None):
+        tick()
+        assert one_click(unsubscribe_url(server.mail_to("ann"))).status_code == 200
+
+
+def test_the_link_is_on_the_sites_present_address_in_any_thread(
+    campaign, sender, server, settings, configure
+):
+    approve(sender)
+    configure(SITE_URL="https://zürich.example")
+    settings.FORCE_SCRIPT_NAME = "/news"
+    with override_script_prefix("/"):
+        tick()
+    url = unsubscribe_url(server.mail_to("ann"))
+    assert url.startswith("https://xn--zrich-kva.example/news/recsim/unsubscribe/")
