@@ -83,8 +83,8 @@ class SegmentsField(forms.MultipleChoiceField):
         super().__init__(required=False, **kwargs)
         self._names: list[str] = []
 
-    def offer(self, names: list[str], chosen: list[str]) -> None:
-        """Offer the segments. A chosen one that was deleted stays ticked, so it can't be missed."""
+    def set_names(self, names: list[str], chosen: list[str]) -> None:
+        """List the segments. A chosen one that was deleted stays ticked, so it can't be missed."""
         self._names = names
         deleted = [(name, _("%s (deleted)") % name) for name in chosen if name not in names]
         self.choices = [*((name, criteria.label_of(name)) for name in names), *deleted]
@@ -238,7 +238,7 @@ class CampaignForm(forms.Form):
         segments = list(criteria.by_name())
         for name in SEGMENT_OPTIONS:
             field = self.fields[name]
-            field.offer(segments, initial[name])
+            field.set_names(segments, initial[name])
 
     def clean(self) -> None:
         self._check_next_edition()

@@ -1,4 +1,4 @@
-"""Which feed URLs a campaign's page offers: those that can be fetched, and would give a file."""
+"""Which feed URLs a campaign's page shows: those that can be fetched, and would give a file."""
 
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from django_recsim.models import Campaign, State
 MAX_RECHECKED = 50_000
 
 
-class Offer(NamedTuple):
+class Feed(NamedTuple):
     """One format's feed. With a `problem` its URL would answer 409, and is not shown."""
 
     name: str
@@ -45,23 +45,23 @@ def edition_problem(edition: Campaign) -> str:
     return ""
 
 
-def offers(edition: Campaign) -> list[Offer]:
-    """Return an offer for each format, but those of the services that can't fetch a URL."""
+def of_edition(edition: Campaign) -> list[Feed]:
+    """Return a feed for each format, but those of the services that can't fetch a URL."""
     return [
-        _offer(edition, name, export_format)
+        _feed(edition, name, export_format)
         for name, export_format in get_formats().items()
         if not isinstance(export_format, MailService) or export_format.imports_from_url
     ]
 
 
-def _offer(edition: Campaign, name: str, export_format: ExportFormat) -> Offer:
-    offer = Offer(name, export_format)
-    has_limits = offer.is_for_service or not export_format.allows_zip
+def _feed(edition: Campaign, name: str, export_format: ExportFormat) -> Feed:
+    feed = Feed(name, export_format)
+    has_limits = feed.is_for_service or not export_format.allows_zip
     if edition.state == State.WAITING:
-        return offer._replace(problem=_("Shown once the edition is made.")) if has_limits else offer
+        return feed._replace(problem=_("Shown once the edition is made.")) if has_limits else feed
     is_small = edition.recipients <= MAX_RECHECKED
     if not (is_small or has_limits):
-        return offer
+        return feed
     lists = [each.article for each in Report.load(edition.report).lists if each.recipients]
     only = lists[0] if len(lists) > 1 and not export_format.allows_zip else None
     try:
@@ -69,8 +69,8 @@ def _offer(edition: Campaign, name: str, export_format: ExportFormat) -> Offer:
         if is_small:
             export.refuse_if_emptied()
     except CampaignError as error:
-        return offer._replace(problem=str(error))
+        return feed._replace(problem=str(error))
     if export.is_zip and not export_format.allows_zip:
         problem = _("This edition is too large for one file. Choose fewer readers or articles.")
-        return offer._replace(problem=problem)
-    return offer._replace(list_number=None if only is None else only + 1)
+        return feed._replace(problem=problem)
+    return feed._replace(list_number=None if only is None else only + 1)
