@@ -7,7 +7,7 @@ import pytest
 from django.contrib.auth.models import User
 from django.test import Client
 
-from django_recsim.campaigns import feed_offers
+from django_recsim.campaigns import usable_feeds
 from django_recsim.campaigns.files.mail_services import Brevo
 from django_recsim.models import Campaign
 from tests.campaigns.marketing import make_due, newsletter, press
@@ -42,9 +42,9 @@ def test_brevo_is_offered_one_of_several_lists(candidate, seed, marketer):
     assert "change the number at its end" in page.text
 
 
-@pytest.mark.parametrize("max_rechecked", [0, feed_offers.MAX_RECHECKED])
+@pytest.mark.parametrize("max_rechecked", [0, usable_feeds.MAX_RECHECKED])
 def test_a_format_that_would_refuse_gives_its_cause(max_rechecked, marketer, monkeypatch):
-    monkeypatch.setattr(feed_offers, "MAX_RECHECKED", max_rechecked)
+    monkeypatch.setattr(usable_feeds, "MAX_RECHECKED", max_rechecked)
     unfilled = newsletter(marketer, repeat="daily", per_reader=5)
     assert offered(unfilled) == {"csv": 200, "xlsx": 200}
     assert "no reader has enough articles" in unfilled.text
