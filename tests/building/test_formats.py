@@ -22,7 +22,7 @@ MODELS = ["update", "text", "cosine", "map", "blend"]
 def stories():
     stories = publish_many(12, subjects=6)
     crowd_reads(*stories[:3])
-    schedule.build_now([*MODELS, "rollups", "results", "retention", "segments"], print)
+    schedule.build_now([*MODELS, "rollups", "results", "retention"], print)
     return stories
 
 

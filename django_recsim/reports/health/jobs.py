@@ -7,6 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from django_recsim.jobs import JOBS
 from django_recsim.jobs.base import ScheduledJob
+from django_recsim.jobs.results import ResultsJob
 from django_recsim.models import Job
 from django_recsim.models.builds import job_key
 from django_recsim.reports.health.base import GRACE_SECONDS, SCHEDULE_HINT, Finding, format_time
@@ -33,12 +34,16 @@ def check(now: int) -> Iterator[Finding]:
             text = gettext("%(job)s: what is stored can’t be read, and is left out.") % facts
             fix = _("The schedule builds it again at its next run.")
             yield Finding(text, "fail", fix, f"{name}: stored in another format")
-        elif now - job.succeeded <= MISSED_RUNS * scheduled.period + GRACE_SECONDS:
+        elif _is_on_time(scheduled, job, now):
             text = gettext("%(job)s: done at %(when)s.") % facts
             yield Finding(text, detail=f"{name}: {job.summary}")
         elif other := _held_up_by(scheduled):
             text = gettext("%(job)s: waiting for “%(other)s”.") % (facts | {"other": other.label})
             yield Finding(text, "warn", detail=f"{name}: needs {other.name}")
+        elif not job.started and _is_on_time(ResultsJob(), jobs.get(ResultsJob.name, Job()), now):
+            # An upgrade has added it. The most frequent slow job shows that its turn will come.
+            text = gettext("%(job)s: waiting for its first run.") % facts
+            yield Finding(text, "warn", detail=f"{name}: has never run")
         else:
             late.append(name)
     if late:
@@ -52,6 +57,10 @@ def check(now: int) -> Iterator[Finding]:
         else:
             text = gettext("The schedule is behind with: %(jobs)s.") % facts
         yield Finding(text, "fail", SCHEDULE_HINT, f"overdue: {', '.join(late)}")
+
+
+def _is_on_time(scheduled: ScheduledJob, job: Job, now: int) -> bool:
+    return now - job.succeeded <= MISSED_RUNS * scheduled.period + GRACE_SECONDS
 
 
 def _held_up_by(job: ScheduledJob) -> ScheduledJob | None:

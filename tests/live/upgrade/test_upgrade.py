@@ -182,5 +182,6 @@ def check_schedule():
     assert re.findall(r"^(\w+): ", run("recsim_build", "--due"), re.MULTILINE) == [
         "update",
         "rollups",
+        "segments",
     ]
     assert len(boxed(story(0))) == 5
