@@ -80,7 +80,7 @@ def apply(
 
     `seen` is the fingerprint of the inputs that the marketer started from. If they have changed
     since, ConflictError is raised and nothing is saved. With no `next_edition`, a series keeps
-    the hour of its editions.
+    the hour of its editions. If only the name differs, a list whose mail is confirmed is kept.
     """
     with sql.atomic():
         first = repeats.first_of(campaign)

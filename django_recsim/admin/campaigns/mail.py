@@ -118,7 +118,7 @@ class MailPages:
 
     def missed(self, request: HttpRequest, campaign: Campaign) -> HttpResponseBase:
         """Download those whom the mail did not reach, or may not have."""
-        if not mail_status.get_context(campaign, request)["has_missed"]:
+        if not mail_status.has_missed(campaign, mailings.of_campaign(campaign)):
             raise CampaignError(_("Sending has not ended, or it missed nobody."))
         chunks = missed.chunks(campaign, request.user.get_username())
         name = f"campaign-{campaign.pk}-missed.csv"

@@ -28,6 +28,9 @@ def get_context(campaign: Campaign, request: HttpRequest) -> dict[str, Any]:
     is_past = mailings.is_past(campaign, mailing)
     may_start = is_available and not (mailing.is_active or is_past)
     may_repeat = mailings.has_later_editions(campaign) and not mails_editions
+    may_write = may_start or mailing.state == MailingState.SCHEDULED or bool(first.next_edition)
+    # The later editions of a series are confirmed on the page of its latest list.
+    has_lapsed = first.next_edition and mailing.approver and not mails_editions
     times = {"due": mailing.due, "started": mailing.started, "ended": mailing.ended}
     return {
         "mailing": mailing,
@@ -38,18 +41,10 @@ def get_context(campaign: Campaign, request: HttpRequest) -> dict[str, Any]:
         "is_waiting": mailing.is_active and not mailing.is_due(),
         "done": campaign.recipients - waiting,
         "counts": list(_counts(campaign, mailing, waiting)),
-        "has_missed": (waiting or any(map(mailing.count, missed.OUTCOMES)))
-        and mailing.started
-        and not (mailing.is_active or _is_leaving(mailing))
-        and campaign.state == State.READY,
+        "has_missed": has_missed(campaign, mailing),
         "mails_editions": mails_editions,
-        # A series whose latest list is another one is confirmed on that one's page.
-        "unconfirmed_latest": latest
-        if first.next_edition and mailing.approver and latest != campaign and not mails_editions
-        else None,
-        "may_write": may_start
-        or mailing.state == MailingState.SCHEDULED
-        or bool(first.next_edition),
+        "unconfirmed_latest": latest if has_lapsed and latest != campaign else None,
+        "may_write": may_write,
         "needs_approval": bool(mailing.pk) and (may_start or may_repeat),
         "may_send": request.user.has_perm(mailings.PERMISSION),
     }
@@ -64,6 +59,13 @@ def is_approved(campaign: Campaign) -> bool:
 def is_approved_for_editions(campaign: Campaign) -> bool:
     """Return whether the site will mail the campaign's next edition."""
     return mailings.of_campaign(repeats.latest_of(repeats.first_of(campaign))).repeats
+
+
+def has_missed(campaign: Campaign, mailing: Mailing) -> bool:
+    """Return whether sending has ended with readers who may not have the mail."""
+    has_ended = bool(mailing.started) and not (mailing.is_active or _is_leaving(mailing))
+    count = count_waiting(campaign, mailing) + sum(map(mailing.count, missed.OUTCOMES))
+    return has_ended and count > 0 and campaign.state == State.READY
 
 
 def count_waiting(campaign: Campaign, mailing: Mailing) -> int:
