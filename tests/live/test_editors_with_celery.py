@@ -95,7 +95,7 @@ def test_two_editors_pin_ban_and_run_an_experiment(chromium, live_server, storie
     bob.goto(f"{ours}/rule/add/")
     bob.get_by_label("In the placement:").fill("foot")
     bob.get_by_label("Never recommend").check()
-    bob.get_by_label("Or section:").select_option("Travel")
+    bob.get_by_label("Section:", exact=True).select_option("Travel")
     bob.get_by_role("button", name="Save", exact=True).click()
     bob.get_by_text("has no use for this").wait_for()
     bob.get_by_label("In the placement:").fill("")
