@@ -47,10 +47,10 @@ def test_ticks_expire_and_an_edited_entry_stays_as_edited(tmp_path):
         import redis
 
         queues = redis.Redis.from_url(url)
-        names = [f"{TASKS}.{task}" for task in ("campaigns", "rebuild", "update")]
-        assert beat_until("celery", 3) == dict.fromkeys(names, True)
+        names = [f"{TASKS}.{task}" for task in ("campaigns", "mail", "rebuild", "update")]
+        assert beat_until("celery", 4) == dict.fromkeys(names, True)
 
-        [(*_, ten_seconds), _, (*_, a_minute)] = entries()
+        [(*_, ten_seconds), _, _, (*_, a_minute)] = entries()
         change("campaigns", "enabled = 0, expire_seconds = NULL")
         change("rebuild", f"name = 'Models', queue = 'slow', interval_id = {ten_seconds}")
         # As the first release stored it, but for the queue.
@@ -59,6 +59,7 @@ def test_ticks_expire_and_an_edited_entry_stays_as_edited(tmp_path):
         assert beat_until("quick", 1) == {f"{TASKS}.update": True}
     assert entries() == [
         (f"{TASKS}.campaigns", None, None, False, ten_seconds),
+        (f"{TASKS}.mail", None, 10, True, ten_seconds),
         ("Models", "slow", 60, True, ten_seconds),
         (f"{TASKS}.update", "quick", 60, True, a_minute),
     ]
