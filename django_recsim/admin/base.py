@@ -1,10 +1,12 @@
 """The base classes of our admin pages."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import django
 from django.contrib import admin
+from django.contrib.admin.models import CHANGE, LogEntry
+from django.contrib.admin.options import get_content_type_for_model
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.template.response import TemplateResponse
@@ -91,3 +93,13 @@ class SinglePageAdmin(ReadOnlyAdmin):
 
     def page_view(self, request: HttpRequest) -> HttpResponse:
         raise NotImplementedError
+
+    def log_anonymously(self, request: HttpRequest, subject: str, action: str) -> None:
+        """Enter an action in the admin's log, with a `subject` that names nobody."""
+        LogEntry.objects.create(
+            user_id=cast("Any", request.user.pk),
+            content_type=get_content_type_for_model(self.model),
+            object_repr=subject,
+            action_flag=CHANGE,
+            change_message=action,
+        )

@@ -2,10 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, cast
 
-from django.contrib.admin.models import CHANGE, LogEntry
-from django.contrib.admin.options import get_content_type_for_model
 from django.core.exceptions import BadRequest, ValidationError
 from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, QueryDict
 from django.shortcuts import redirect
@@ -66,7 +63,8 @@ class PrivacyAdmin(SinglePageAdmin):
             )
         if request.method != "POST":
             return HttpResponseNotAllowed(["POST"])
-        self._log(request, action)
+        # The reader may have asked to be erased.
+        self.log_anonymously(request, "A reader", _LOG_MESSAGES[action])
         if action == "download":
             return history_file(key)
         if action == "resume":
@@ -80,16 +78,6 @@ class PrivacyAdmin(SinglePageAdmin):
             # After a double click, the browser shows the second response, which finds no reads.
             self.message_user(request, message if erased else _("No read of theirs is left."))
         return redirect(back_url)
-
-    def _log(self, request: HttpRequest, action: str) -> None:
-        """Record the action without naming the reader, who may have asked to be erased."""
-        LogEntry.objects.create(
-            user_id=cast("Any", request.user.pk),
-            content_type=get_content_type_for_model(self.model),
-            object_repr="A reader",
-            action_flag=CHANGE,
-            change_message=_LOG_MESSAGES[action],
-        )
 
 
 def _param(params: QueryDict, name: str) -> str:

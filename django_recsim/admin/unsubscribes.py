@@ -1,10 +1,6 @@
 """The page on which staff look up an email, and take it off every list or put it back."""
 
-from typing import Any, cast
-
 from django.contrib import messages
-from django.contrib.admin.models import CHANGE, LogEntry
-from django.contrib.admin.options import get_content_type_for_model
 from django.core.exceptions import PermissionDenied
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
@@ -53,11 +49,5 @@ class UnsubscribeAdmin(SinglePageAdmin):
 
     def _record(self, request: HttpRequest, action: str) -> None:
         """Log the action without the email, which we do not store, and tell the user."""
-        LogEntry.objects.create(
-            user_id=cast("Any", request.user.pk),
-            content_type=get_content_type_for_model(self.model),
-            object_repr="An address",
-            action_flag=CHANGE,
-            change_message=action,
-        )
+        self.log_anonymously(request, "An address", action)
         self.message_user(request, _(action), messages.SUCCESS)

@@ -14,7 +14,7 @@ from django_recsim.campaigns.reports import Report
 from django_recsim.extensions import ExportFormat
 from django_recsim.models import Campaign, State
 
-# Up to this many recipients, the page also finds out whether any of them is left.
+# Up to this many recipients, a campaign's page checks the list again, as a download would.
 MAX_RECHECKED = 50_000
 
 

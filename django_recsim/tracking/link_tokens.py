@@ -28,6 +28,8 @@ from django_recsim.sources.readers import consent_with_key
 PARAMETER = "recsim"
 LENGTH = 43
 VALID_DAYS = 14
+#: Stands for each recipient's token in a link that is made once for many. It is just as long.
+PLACEHOLDER = "T0KEN".ljust(LENGTH, "-")
 
 _CONTENT = struct.Struct(">qII")  # Reader, campaign and expiry
 

@@ -19,7 +19,7 @@ from django_recsim.views import guards
 @never_cache
 @require_http_methods(["GET", "HEAD", "POST"])
 def page(request: HttpRequest, token: str) -> HttpResponse:
-    """Unsubscribe on a POST. A GET only asks, since mail scanners open every link."""
+    """Unsubscribe on a POST. A GET only shows the button, since mail scanners open every link."""
     if token == tokens.SAMPLE:
         return _render(request, "sample")
     if not (addressee := tokens.read(token)):

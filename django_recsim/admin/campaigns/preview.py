@@ -20,6 +20,7 @@ from django_recsim.campaigns.files.formats import get_formats
 from django_recsim.campaigns.forms import CampaignForm
 from django_recsim.campaigns.options import CampaignError, Kind, Options, Repeat
 from django_recsim.campaigns.reports import MIN_GROUP_SIZE, Report, Step, describe_left_out
+from django_recsim.campaigns.usable_feeds import MAX_RECHECKED
 from django_recsim.models import Campaign, CampaignPart, MailingState, PartKind, State
 from django_recsim.models.lines import FILLER
 from django_recsim.reports import campaign_results
@@ -30,8 +31,6 @@ SAMPLE_ROWS = 5
 SAMPLE_POOL = 100
 EDITIONS_SHOWN = 10
 DOWNLOADS_SHOWN = 100
-# The page checks a list of up to this many recipients again, as a download would.
-MAX_RECHECKED = 50_000
 # The schedule looks for work every minute at the least.
 OVERDUE_SECONDS = 90
 

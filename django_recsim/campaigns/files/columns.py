@@ -26,8 +26,6 @@ type Column = Callable[[Batch], Iterable[Any]]
 _ARTICLE_FIELDS = ("id", "title", "url", "summary", "image", "why")
 # Fields that a file has only if some source defines their hook.
 _OPTIONAL_FIELDS = {"summary": "get_summary", "image": "get_image_url"}
-# A placeholder for each recipient's token, of the same length.
-_TOKEN = "T0KEN".ljust(link_tokens.LENGTH, "-")
 # More than a slot's strength and delimiters take.
 _SLOT_EXTRA_BYTES = 40
 
@@ -150,7 +148,8 @@ class Columns:
             make_token = link_tokens.writer(self._campaign.pk)
             rows = zip(cells, batch.reader.tolist(), positions.tolist(), strict=True)
             return [
-                url and url.replace(_TOKEN, make_token(reader, self._ids[position]))
+                url
+                and url.replace(link_tokens.PLACEHOLDER, make_token(reader, self._ids[position]))
                 for url, reader, position in rows
             ]
         return cells.tolist()
@@ -159,7 +158,9 @@ class Columns:
         """Return an article's cells by field, or none if the format accepts no link to it."""
         base_url = self._options.base_url
         page = links.absolute(article.url, article, base_url)
-        token = {link_tokens.PARAMETER: _TOKEN} if self._options.link_tokens else {}
+        token = (
+            {link_tokens.PARAMETER: link_tokens.PLACEHOLDER} if self._options.link_tokens else {}
+        )
         utm = links.utm_parameters(self._options, self._campaign)
         choices = (links.with_parameters(page, each) for each in (utm | token, token, {}))
         url = next(filter(self._format.accepts_url, choices), None)

@@ -38,12 +38,13 @@ class Batch:
     left_out: dict[int, Step] = field(default_factory=dict)
     #: The digest of each email that is not the one that the list was made with.
     new_emails: dict[int, int] = field(default_factory=dict)
+    #: The rows that are tried again later, though they are in `left_out`.
     deferred: set[int] = field(default_factory=set)
 
-    def defer_the_doubtful(self) -> None:
+    def defer_after_hook_error(self) -> None:
         """Put off the lines that may have been left out only because a hook raised."""
-        doubtful = (Step.LEFT_AUDIENCE, Step.NO_ARTICLE)
-        self.deferred = {row for row, cause in self.left_out.items() if cause in doubtful}
+        causes = (Step.LEFT_AUDIENCE, Step.NO_ARTICLE)
+        self.deferred = {row for row, cause in self.left_out.items() if cause in causes}
 
 
 class Batches:
@@ -71,7 +72,7 @@ class Batches:
                     with error_log.collected() as errors:
                         batch = self._batch(part, chunk, lines[at], stale[at], capped[at])
                     if errors:
-                        batch.defer_the_doubtful()
+                        batch.defer_after_hook_error()
                     yield batch
                 offset += len(rows)
 

@@ -35,8 +35,6 @@ MAX_SUBJECT_LENGTH = 250
 MAX_SUMMARY_LENGTH = 300
 # How many more articles the sample loads than it shows, since some may have been withdrawn.
 SAMPLE_SPARES = 50
-# Stands for each recipient's token in the links that all mails share.
-_TOKEN = "T0KEN".ljust(link_tokens.LENGTH, "-")
 
 
 class Entry(NamedTuple):
@@ -72,7 +70,9 @@ class Composer:
     def entry(self, article: Sendable) -> Entry:
         """Return what every mail shows of an article. Make it once for many mails."""
         base_url = self._base_url
-        token = {link_tokens.PARAMETER: _TOKEN} if self._options.link_tokens else {}
+        token = (
+            {link_tokens.PARAMETER: link_tokens.PLACEHOLDER} if self._options.link_tokens else {}
+        )
         page = links.absolute(article.url, article, base_url)
         return Entry(
             " ".join(article.title.split()),
@@ -115,7 +115,7 @@ class Composer:
         entries: list[Entry],
         language: str,
     ) -> CampaignMessage:
-        unsubscribe_url = self._unsubscribe_url.replace(_TOKEN, token)
+        unsubscribe_url = self._unsubscribe_url.replace(link_tokens.PLACEHOLDER, token)
         with translation.override(language or settings.LANGUAGE_CODE):
             words = self._fill(self._mailing.subject, entries[0]).split()
             subject = " ".join(words)[:MAX_SUBJECT_LENGTH]
@@ -156,12 +156,14 @@ def _unsubscribe_url(base_url: str) -> str:
     with suppress(LookupError):  # Under `i18n_patterns`, "en-us" is served as "en".
         language = translation.get_supported_language_variant(language)
     with translation.override(language):
-        url = urlsplit(urljoin(base_url, reverse("django_recsim:unsubscribe", args=[_TOKEN])))
+        url = urlsplit(
+            urljoin(base_url, reverse("django_recsim:unsubscribe", args=[link_tokens.PLACEHOLDER]))
+        )
     return url._replace(netloc=url.netloc.encode("idna").decode()).geturl()
 
 
 def _with_token(entry: Entry, token: str) -> Entry:
-    return entry._replace(url=entry.url.replace(_TOKEN, token))
+    return entry._replace(url=entry.url.replace(link_tokens.PLACEHOLDER, token))
 
 
 def _most_recommended(campaign: Campaign, count: int) -> list[Sendable]:

@@ -49,14 +49,14 @@ def send_due(report: Report, stop: threading.Event) -> None:
 
 
 def _send(lease: Lease, stop: threading.Event) -> str:
-    pace = _Pace(conf.mails_per_minute(), stop)
+    throttle = _Throttle(conf.mails_per_minute(), stop)
     ends = time.monotonic() + RUN_SECONDS
     sent = 0
     for mailing in Mailing.objects.due().order_by("due", "pk"):
-        sender = _Sender(mailing, pace)
+        sender = _Sender(mailing, throttle)
         for _batch in sender.send_batches():
             reset_queries()  # With DEBUG on, Django would keep every statement.
-            pace.wait()
+            throttle.wait()
             lease.keep()
             if stop.is_set() or time.monotonic() >= ends:
                 return f"sent {sent + sender.sent:,} mails, and has more to send"
@@ -65,7 +65,7 @@ def _send(lease: Lease, stop: threading.Event) -> str:
     return f"sent {sent:,} mails"
 
 
-class _Pace:
+class _Throttle:
     """Spaces mails evenly, since a service counts its limit by the second."""
 
     def __init__(self, per_minute: int, stop: threading.Event) -> None:
@@ -89,11 +89,11 @@ class _Pace:
 class _Sender:
     """Sends one mailing, for the length of one run."""
 
-    def __init__(self, mailing: Mailing, pace: _Pace) -> None:
+    def __init__(self, mailing: Mailing, throttle: _Throttle) -> None:
         self.mailing = mailing
         self.sent = 0
         self._campaign = mailing.campaign
-        self._pace = pace
+        self._throttle = throttle
 
     def send_batches(self) -> Iterator[Batch]:
         """Send a batch at each step. A fault of this mailing stops it, and no other."""
@@ -124,7 +124,7 @@ class _Sender:
         is_complete = False
         while not is_complete:
             is_complete = True
-            for batch in Batches(self._campaign, self.mailing).waiting(self._pace.batch_size):
+            for batch in Batches(self._campaign, self.mailing).waiting(self._throttle.batch_size):
                 is_complete = self._send_batch(batch)
                 if not self.mailing.is_due():
                     return
@@ -165,7 +165,7 @@ class _Sender:
         ends = time.monotonic() + MAX_BATCH_SECONDS
         failures = self.mailing.failures
         for row in rows:
-            if not self._pace.take_turn():
+            if not self._throttle.take_turn():
                 return
             deliveries[row] = backend.Delivery(Outcome.UNKNOWN)  # It stays if this is interrupted.
             deliveries[row] = delivery = backend.deliver(connection, batch.mails[row][1])
