@@ -1,5 +1,7 @@
 """What the pipeline returns for each entry of a box."""
 
+import unicodedata
+from collections import Counter
 from collections.abc import Callable
 from datetime import date, datetime
 from functools import lru_cache
@@ -8,7 +10,7 @@ from typing import Any, NamedTuple, Self
 from django.utils import timezone
 from django.utils.formats import date_format
 from django.utils.functional import cached_property
-from django.utils.translation import get_language
+from django.utils.translation import get_language, get_language_bidi
 from django.utils.translation import gettext as _
 
 from django_recsim import clock, conf
@@ -48,6 +50,11 @@ class Recommendation(_Fields):
     @cached_property
     def title(self) -> str:
         return self._hooks.get_title(self.article)
+
+    @property
+    def direction(self) -> str:
+        """Return "ltr" or "rtl", for the `dir` attribute of the title's element."""
+        return direction_of(str(self.title))
 
     @cached_property
     def url(self) -> str:
@@ -106,6 +113,23 @@ class Recommendation(_Fields):
         return ""
 
 
+def direction_of(text: str) -> str:
+    """Return the direction in which to show a text in the active language: "ltr" or "rtl".
+
+    HTML's `dir="auto"` goes by the first letter, so it turns an Arabic headline around if that
+    begins with a name in Latin letters.
+    """
+    return "ltr" if text.isascii() else _direction(text, get_language_bidi())
+
+
+@lru_cache(maxsize=4096)
+def _direction(text: str, is_language_rtl: bool) -> str:
+    classes = Counter(map(unicodedata.bidirectional, text))
+    rtl_letters = classes["R"] + classes["AL"]
+    is_rtl = rtl_letters > (0 if is_language_rtl else classes["L"])
+    return "rtl" if is_rtl else "ltr"
+
+
 @lru_cache(maxsize=4096)
 def _day(when: date, iso: str, language: str | None) -> Day:
     """Format a date once for each time zone and language. It is a third of rendering a box."""
@@ -114,11 +138,13 @@ def _day(when: date, iso: str, language: str | None) -> Day:
 
 def _reason(candidate: Candidate) -> str:
     if candidate.is_pinned or candidate.is_boosted:
+        # Translators: Why an article is recommended: the newsroom chose it.
         return _("Editor’s pick")
     if reason := str(candidate.reason):
         return reason
     if clock.now() - candidate.published < conf.DAY:
         return _("Just updated") if candidate.updated else _("Just published")
     if section := candidate.metadata.section:
+        # Translators: The section is a part of the site, such as Sport.
         return _("More from %(section)s") % {"section": section}
     return _("More from this site")

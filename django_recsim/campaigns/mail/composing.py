@@ -25,6 +25,7 @@ from django_recsim.campaigns.mail.message import CampaignMessage
 from django_recsim.campaigns.options import CampaignError, Options
 from django_recsim.engine.arrays import EMPTY
 from django_recsim.models import Campaign, CampaignPart, Mailing
+from django_recsim.recommend.results import direction_of
 from django_recsim.tracking import link_tokens
 
 HTML_TEMPLATE = "django_recsim/mail/campaign.html"
@@ -45,6 +46,8 @@ class Entry(NamedTuple):
     summary: str
     image: str
     section: str
+    #: "ltr" or "rtl", as its title is written.
+    direction: str
 
 
 class Composer:
@@ -59,7 +62,8 @@ class Composer:
         self._utm = links.utm_parameters(options, campaign)
         self._link_token = link_tokens.writer(campaign.pk)
         self._base_url = conf.site_url() or options.base_url
-        self._unsubscribe_url = _unsubscribe_url(self._base_url)
+        # By language. The first is made now, so that a wrong URLconf stops the mail at once.
+        self._unsubscribe_urls = {"": _unsubscribe_url(self._base_url, "")}
         self._dates: dict[str | None, str] = {}
         self._shared = {
             "sender": parseaddr(self._from)[0],
@@ -74,12 +78,15 @@ class Composer:
             {link_tokens.PARAMETER: link_tokens.PLACEHOLDER} if self._options.link_tokens else {}
         )
         page = links.absolute(article.url, article, base_url)
+        with translation.override(_mail_language(article.metadata.language)):
+            direction = direction_of(article.title)
         return Entry(
             " ".join(article.title.split()),
             links.with_parameters(page, self._utm | token),
             Truncator(" ".join(article.summary.split())).chars(MAX_SUMMARY_LENGTH),
             article.image and links.absolute(article.image, article, base_url),
             article.metadata.section,
+            direction,
         )
 
     def for_member(
@@ -115,16 +122,21 @@ class Composer:
         entries: list[Entry],
         language: str,
     ) -> CampaignMessage:
-        unsubscribe_url = self._unsubscribe_url.replace(link_tokens.PLACEHOLDER, token)
-        with translation.override(language or settings.LANGUAGE_CODE):
+        if language not in self._unsubscribe_urls:
+            self._unsubscribe_urls[language] = _unsubscribe_url(self._base_url, language)
+        unsubscribe_url = self._unsubscribe_urls[language].replace(link_tokens.PLACEHOLDER, token)
+        with translation.override(_mail_language(language)):
             words = self._fill(self._mailing.subject, entries[0]).split()
             subject = " ".join(words)[:MAX_SUBJECT_LENGTH]
+            introduction = self._fill(self._mailing.introduction, entries[0])
             context = {
                 **self._shared,
                 "date": self._date(),
                 "subject": subject,
-                "introduction": self._fill(self._mailing.introduction, entries[0]),
+                "introduction": introduction,
+                "introduction_direction": direction_of(introduction),
                 "footer": self._mailing.footer,
+                "footer_direction": direction_of(self._mailing.footer),
                 "articles": entries,
                 "member": columns,
                 "unsubscribe_url": unsubscribe_url,
@@ -150,12 +162,26 @@ class Composer:
         return self._dates[language]
 
 
-def _unsubscribe_url(base_url: str) -> str:
+def _mail_language(article_language: str) -> str:
+    """Return the language of a mail that begins with such an article.
+
+    A worker has no request, and the language of the marketer who sends a test is not the reader's.
+    """
+    language = article_language or settings.LANGUAGE_CODE
+    return _site_language(language) or language
+
+
+def _site_language(language: str) -> str | None:
+    """Return the closest of the site's languages, such as "en" for "en-us", if it has one."""
+    with suppress(LookupError):
+        return translation.get_supported_language_variant(language)
+    return None
+
+
+def _unsubscribe_url(base_url: str, article_language: str) -> str:
     """Return the URL, with a placeholder for its token, in the ASCII that a header needs."""
-    language = settings.LANGUAGE_CODE
-    with suppress(LookupError):  # Under `i18n_patterns`, "en-us" is served as "en".
-        language = translation.get_supported_language_variant(language)
-    with translation.override(language):
+    # Under `i18n_patterns`, only the site's own languages have a URL.
+    with translation.override(_site_language(article_language) or _mail_language("")):
         url = urlsplit(
             urljoin(base_url, reverse("django_recsim:unsubscribe", args=[link_tokens.PLACEHOLDER]))
         )
