@@ -7,13 +7,15 @@ from decimal import Decimal
 from functools import partial
 from typing import Any, NamedTuple, Self
 
+from django.core.paginator import Page
 from django.db.models import Model
 from django.http import HttpRequest
 
 from django_recsim import clock, error_log
 from django_recsim.campaigns import unsubscribes
 from django_recsim.models import Depth, NewRead, OptOut, Read
-from django_recsim.privacy import erasing, history
+from django_recsim.privacy import erasing, history, history_pages
+from django_recsim.privacy.history_pages import HistoryEntry
 from django_recsim.recommend.arguments import Articles, get_article, make_query
 from django_recsim.recommend.query import Query, Reader
 from django_recsim.recommend.results import Recommendation
@@ -31,11 +33,14 @@ from django_recsim.tracking.visitors import Visitor, find_visitor
 
 __all__ = [
     "FeedPage",
+    "HistoryEntry",
     "Query",
     "Recommendation",
     "Recommendations",
     "feed",
     "forget",
+    "forget_read",
+    "history_page",
     "is_profiled",
     "reading_history",
     "recommend",
@@ -160,7 +165,9 @@ def record_read(
         raise ValueError(_NOBODY)
     if OptOut.has(known.id):
         return False
-    Read.objects.record_one(NewRead(known.id, ref.id, when, when, depth, from_box=from_box))
+    read = NewRead(known.id, ref.id, when, when, depth, from_box=from_box)
+    if not Read.objects.record_one(read):
+        return False
     announce_read(ref, known.key, finished=depth == Depth.FINISHED)
     return True
 
@@ -210,6 +217,32 @@ def forget(reader: object) -> int:
     if who.visitor:
         erasing.erase([who.visitor.hash_id(), who.visitor.anonymous_conversion_id()])
     return erasing.erase(who.own_ids)
+
+
+def history_page(
+    reader: object, page: int | str | None = 1, *, limit: int = history_pages.DEFAULT_LIMIT
+) -> Page[HistoryEntry]:
+    """Return one page of the articles that a reader has read, with the latest first.
+
+    The result is a Django `Page` of `HistoryEntry` objects, with at most `limit` of them. If `page`
+    is not a number you get the first page, and if it is out of range you get the last.
+    """
+    return history_pages.get_page(_Identity.from_reader(reader).own_ids, page, limit)
+
+
+def forget_read(reader: object, article: Model | str) -> bool:
+    """Remove one article from a reader's history, and return whether it was there.
+
+    `article` is an object, "app.model:pk", a URL or the `id` of a `HistoryEntry`. It may be one
+    that the site has withdrawn. The read no longer shapes the reader's boxes, feeds or campaigns.
+    """
+    who = _Identity.from_reader(reader)
+    if (article_id := history_pages.find_article_id(article)) is None or not who.own_ids:
+        return False
+    if who.visitor:  # They may also have opened it today before they signed in or agreed.
+        for other_id in (who.visitor.hash_id(), who.visitor.anonymous_conversion_id()):
+            erasing.erase_read(other_id, article_id)
+    return erasing.erase_read(who.own_ids[0], article_id)
 
 
 def is_profiled(reader: object) -> bool:
@@ -267,7 +300,9 @@ def _record_visit(visitor: Visitor, ref: Ref, at: int, depth: Depth, from_box: b
         nonlocal is_allowed
         if is_allowed := visitor.may_be_logged():
             sign_ins.hand_over_visit(visitor, now)
-            Read.objects.record_one(visitor.new_read(ref.id, at, depth, from_box=from_box))
+            read = visitor.new_read(ref.id, at, depth, from_box=from_box)
+            is_allowed = Read.objects.record_one(read)
+        if is_allowed:
             announce_read(ref, visitor.personal_key, finished=depth == Depth.FINISHED)
 
     if is_allowed:

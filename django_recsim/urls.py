@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from django_recsim.views import feeds, privacy, script, unsubscribe
+from django_recsim.views import feeds, history, privacy, script, unsubscribe
 
 app_name = "django_recsim"
 
@@ -9,6 +9,7 @@ urlpatterns = [
     path("beacon/", script.beacon, name="beacon"),
     path("privacy/", privacy.control, name="privacy"),
     path("privacy/history/", privacy.history, name="history"),
+    path("privacy/reads/", history.page, name="history_page"),
     path("campaigns/<int:pk>/<slug:format_name>/", feeds.feed, name="feed"),
     path("unsubscribe/<str:token>/", unsubscribe.page, name="unsubscribe"),
     path("api/", include("django_recsim.api.urls")),

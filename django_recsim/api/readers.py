@@ -14,6 +14,7 @@ from django_recsim.api.fields import ME, BodySerializer, IsoDateTimeField, Seria
 from django_recsim.api.policies import CanHandlePrivacy
 from django_recsim.api.recommendations import NOT_FOUND, get_article_or_404
 from django_recsim.models import Depth, Outcome, UnsubscribeCause
+from django_recsim.privacy import history_pages
 from django_recsim.storage import timeouts
 from django_recsim.tracking import robots, start_time
 from django_recsim.tracking.visitors import Visitor
@@ -101,6 +102,34 @@ class History(Serializer):
     unsubscribes = HistoryUnsubscribe(many=True)
 
 
+class HistoryPageQuery(ReaderQuery):
+    page = serializers.IntegerField(
+        min_value=1, default=1, help_text="A page beyond the end gives the last page."
+    )
+    limit = serializers.IntegerField(
+        min_value=1, max_value=history_pages.MAX_LIMIT, default=history_pages.DEFAULT_LIMIT
+    )
+
+
+class HistoryEntry(HistoryArticle):
+    id = serializers.CharField(help_text="Pass it as `article` to remove this entry.")
+    language = serializers.CharField(allow_blank=True, help_text="Empty if the site names none.")
+    last_read = IsoDateTimeField()
+
+
+class HistoryPage(Serializer):
+    items = HistoryEntry(many=True)
+    count = serializers.IntegerField(help_text="The number of entries on all pages.")
+    page = serializers.IntegerField()
+    pages = serializers.IntegerField()
+
+
+class RemovalQuery(ReaderQuery):
+    article = fields.NameField(
+        "An entry's `id`, `app.model:pk`, a URL or a path.", fields.MAX_REF_LENGTH
+    )
+
+
 class _RecordView(BaseView):
     def record(self, write: Callable[[object], bool]) -> dict[str, Any]:
         """Call `write` with the reader, unless tracking is off or the caller is a bot."""
@@ -151,6 +180,29 @@ class HistoryView(BaseView):
     def delete(self, request: Request) -> dict[str, Any]:
         """Erase a reader's reads, conversions and lines in campaigns."""
         return {"erased": shortcuts.forget(self.get_reader())}
+
+
+class HistoryReadsView(BaseView):
+    permission_classes = (CanHandlePrivacy,)
+
+    @Operation("listReads", HistoryPage, query=HistoryPageQuery)
+    @timeouts.longer()
+    def get(self, request: Request) -> dict[str, Any]:
+        """Return one page of the articles that a reader has read, with the latest first."""
+        number, limit = self.params["page"], self.params["limit"]
+        page = shortcuts.history_page(self.get_reader(), number, limit=limit)
+        return {
+            "items": [each._asdict() | {"last_read": each.last_read.isoformat()} for each in page],
+            "count": page.paginator.count,
+            "page": page.number,
+            "pages": page.paginator.num_pages,
+        }
+
+    @Operation("eraseRead", Erased, query=RemovalQuery)
+    @timeouts.longer()
+    def delete(self, request: Request) -> dict[str, Any]:
+        """Remove one article from a reader's history. If it is not there, `erased` is 0."""
+        return {"erased": int(shortcuts.forget_read(self.get_reader(), self.params["article"]))}
 
 
 class ProfilingView(BaseView):

@@ -18,6 +18,7 @@ ROUTES: dict[str, type[BaseView]] = {
     "views/": readers.ViewsView,
     "conversions/": conversions.ConversionsView,
     "history/": readers.HistoryView,
+    "history/reads/": readers.HistoryReadsView,
     "profiling/": readers.ProfilingView,
     "overview/": overview.OverviewView,
     "overview/<table>/csv/": overview.OverviewCsvView,

@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from django_recsim import clock
 from django_recsim.building import leases
 from django_recsim.building.leases import LEASE_SECONDS, Lease
-from django_recsim.campaigns import links, members
+from django_recsim.campaigns import links, members, removals
 from django_recsim.campaigns.options import CampaignError, Options
 from django_recsim.error_log import logger
 from django_recsim.models import Article, Erasure, Job, Mailing, MailingState, Read
@@ -192,9 +192,11 @@ def _compute_and_store(campaign: Campaign, lease: Lease) -> None:
         with _unless_superseded(campaign, lease):
             part.save()
     # Readers who were erased meanwhile may be in the lines that were just saved.
-    erased = Erasure.objects.filter(at__gte=began - CLOCK_SLACK)
-    for reader in erased.values_list("reader", flat=True):
-        CampaignPart.objects.erase(reader)
+    for erased in Erasure.objects.filter(at__gte=began - CLOCK_SLACK, during_list=True):
+        if erased.is_whole_history:
+            CampaignPart.objects.erase(erased.reader)
+        else:
+            removals.leave_out(campaign, erased.reader)
         lease.keep()
     with _unless_superseded(campaign, lease):
         refs = members.as_bytes(article.ref for article in articles)

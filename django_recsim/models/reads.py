@@ -7,10 +7,12 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from django.db import models
 
+from django_recsim import clock
 from django_recsim.engine import influence
 from django_recsim.engine.arrays import Ints, is_in
 from django_recsim.engine.reads import Reads
 from django_recsim.models.base import PrimaryModel, PrimaryQuerySet
+from django_recsim.models.privacy import Erasure
 from django_recsim.storage import sql, statements, upserts
 
 CHUNK = 50_000
@@ -75,8 +77,17 @@ class ReadQuerySet(PrimaryQuerySet["Read"]):
         """Store rows with the columns of `NewRead`. Doing so twice changes nothing."""
         upserts.upsert_integers(Read, _MERGES, np.asarray(rows, np.int64))
 
-    def record_one(self, read: NewRead) -> None:
-        """Store a read. An article that the reader had found alone is not credited to a box."""
+    def record_one(self, read: NewRead, opened_at: int | None = None) -> bool:
+        """Store a read, and return False if it comes late and its reader has erased it since.
+
+        `opened_at` is when the page that reports the read was opened, if that may be earlier.
+        An article that the reader had found alone is not credited to a box.
+        """
+        # Nothing can have overtaken a view of this very second, so it is spared the query.
+        if opened_at is not None or read.last_at < clock.now():
+            viewed_at = read.last_at if opened_at is None else opened_at
+            if Erasure.overtaken([(read.reader, read.article, viewed_at)]):
+                return False
         if read.from_box:
             stored = self.filter(reader=read.reader, article=read.article)
             if stored.filter(at__lt=read.at - SAME_CLICK_SECONDS).exists():
@@ -84,6 +95,7 @@ class ReadQuerySet(PrimaryQuerySet["Read"]):
         upserts.upsert(Read, _MERGES, [list(map(int, read))])
         if read.depth == Depth.FINISHED:
             self._finish_click(read.reader, read.article)
+        return True
 
     def finish(self, reader: int, article: int, at: int) -> bool:
         """Mark a read as finished, and return whether there is one."""
@@ -106,7 +118,8 @@ class ReadQuerySet(PrimaryQuerySet["Read"]):
         theirs = self.filter(reader=former)
         reads = [NewRead(*row) for row in theirs.values_list(*NewRead._fields)]
         for batch in sql.batches(reads):
-            articles = {read.article for read in batch}
+            erased = Erasure.overtaken([(reader, read.article, read.last_at) for read in batch])
+            articles = {read.article for read in batch if (reader, read.article) not in erased}
             known = Read.objects.filter(reader=reader, article__in=articles)
             shared = set(known.values_list("article", flat=True))
             with sql.atomic():

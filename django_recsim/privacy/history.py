@@ -1,7 +1,7 @@
 """All that we hold about one reader, in a form that they can take away."""
 
-from collections.abc import Collection, Iterable, Iterator
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,17 @@ from django_recsim.sources import configured, hooks
 from django_recsim.sources.refs import Ref
 from django_recsim.storage import sql
 
-_UNKNOWN: dict[str, Any] = {"article": None, "title": None, "url": None}
+
+class Description(NamedTuple):
+    """What a reader may be told of an article. One that the site hides has only its name."""
+
+    article: str | None = None
+    title: str | None = None
+    url: str | None = None
+    language: str = ""
+
+    def exported(self) -> dict[str, Any]:
+        return {"article": self.article, "title": self.title, "url": self.url}
 
 
 def export(readers: Collection[int]) -> dict[str, Any]:
@@ -39,13 +49,17 @@ def export(readers: Collection[int]) -> dict[str, Any]:
     }
 
 
+def describe_ids(articles: Sequence[int]) -> dict[int, Description]:
+    """Return a description of each of the articles that the catalogue has, by id."""
+    return _describe(Ref(*ref) for _, *ref in sql.rows_by_id(Article, ["source", "key"], articles))
+
+
 def _reads(readers: Collection[int]) -> list[dict[str, Any]]:
     reads = list(Read.objects.filter(reader__in=readers).order_by("-last_at", "-id"))
-    rows = sql.rows_by_id(Article, ["source", "key"], [read.article for read in reads])
-    articles = _describe(Ref(*ref) for _, *ref in rows)
+    articles = describe_ids([read.article for read in reads])
     return [
         {
-            **articles.get(read.article, _UNKNOWN),
+            **articles.get(read.article, Description()).exported(),
             "first_read": _time(read.at),
             "last_read": _time(read.last_at),
             "depth": Depth(read.depth).name.lower(),
@@ -62,10 +76,10 @@ def _conversions(readers: Collection[int]) -> Iterator[dict[str, Any]]:
     """
     for conversion in Conversion.objects.filter(reader__in=readers).order_by("-at", "kind"):
         credit = None
-        if Read.objects.filter(reader__in=readers, article=conversion.article or 0).exists():
-            refs = [each.ref for each in Article.objects.filter(pk=conversion.article or 0)]
-            article = next(iter(_describe(refs).values()), _UNKNOWN)
-            credit = {**article, "placement": conversion.placement}
+        credited = conversion.article or 0
+        if Read.objects.filter(reader__in=readers, article=credited).exists():
+            article = describe_ids([credited]).get(credited, Description())
+            credit = {**article.exported(), "placement": conversion.placement}
         yield {
             "kind": conversion.kind,
             "at": _time(conversion.at),
@@ -87,13 +101,13 @@ def _lists(reader: int) -> Iterator[dict[str, Any]]:
                 "sent": _time(campaign.sent) if campaign.sent else None,
                 "held_out": bool(lines.held_out[row]),
                 "mail": outcome.name.lower() if part.outcomes else None,
-                "articles": list(_describe(refs).values()),
+                "articles": [each.exported() for each in _describe(refs).values()],
             }
 
 
-def _describe(refs: Iterable[Ref]) -> dict[int, dict[str, Any]]:
-    """Return each article's name, title and URL by id. A hidden article gets only its name."""
-    articles = {ref: {**_UNKNOWN, "article": str(ref)} for ref in refs}
+def _describe(refs: Iterable[Ref]) -> dict[int, Description]:
+    """Return each article's description by id. The site is asked which of them are visible."""
+    articles = {ref: Description(str(ref)) for ref in refs}
     for ref, article in hooks.visible(articles).items():
         source = configured.source_of(article)
         with (
@@ -101,7 +115,8 @@ def _describe(refs: Iterable[Ref]) -> dict[int, dict[str, Any]]:
             hooks.in_own_language(source, article),
         ):
             title, url = source.get_title(article), source.get_url(article)
-            articles[ref].update(title=str(title), url=str(url))
+            language = hooks.language_code(source.get_language(article))
+            articles[ref] = Description(str(ref), str(title), str(url), language)
     return {ref.id: described for ref, described in articles.items()}
 
 

@@ -119,7 +119,7 @@ def record(token: ListToken, visitor: Visitor, clicked: int) -> None:
     # Both are digests under the day's salt, so the id can't be traced to a reader later.
     who = visitor.hash_id() if visitor.account is None else visitor.contributor()
     view_id = digest(str(token.box.fingerprint()), str(token.issued), str(who))
-    box_views.record(visitor, view_id, token.box, clicked)
+    box_views.record(visitor, view_id, token.box, clicked, token.issued)
 
 
 def _owner(reader: int | None, issued: int) -> int:

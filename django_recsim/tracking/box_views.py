@@ -10,11 +10,14 @@ from django_recsim.storage import upserts
 from django_recsim.tracking.visitors import Visitor
 
 
-def record(visitor: Visitor, view_id: int | None, box: BoxToken, clicked: int) -> None:
+def record(
+    visitor: Visitor, view_id: int | None, box: BoxToken, clicked: int, shown_at: int | None = None
+) -> None:
     """Store a box view, and the read that its click began. `clicked` is 0 for none.
 
     `view_id` comes from the page view's receipt, so a repeated report counts once. It is None for
-    a click that came before the receipt did.
+    a click that came before the receipt did. A click begins no read if the reader has erased
+    that article since `shown_at`, since the report may be a late one.
     """
     now = clock.now()
     if view_id is not None:
@@ -48,4 +51,4 @@ def record(visitor: Visitor, view_id: int | None, box: BoxToken, clicked: int) -
     if clicked and visitor.may_be_logged():
         # This merges with the page view that follows, whichever is logged first.
         read = visitor.new_read(clicked, now, Depth.OPENED, from_box=True)
-        Read.objects.record_one(read._replace(box_view=view_id or 0))
+        Read.objects.record_one(read._replace(box_view=view_id or 0), shown_at)

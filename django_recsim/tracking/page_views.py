@@ -91,13 +91,17 @@ class PageView:
             # Anyone else may be a mail scanner, until the script reports a person.
             self.credit_link()
 
-    def credit_link(self) -> None:
-        """Store the view as a read by the member to whom the campaign's link was sent."""
+    def credit_link(self, opened_at: int | None = None) -> None:
+        """Store the view as a read by the member to whom the campaign's link was sent.
+
+        The script's report passes `opened_at`, since it may come long after the page was opened.
+        """
         if (target := self._find_target()) and (recipient := self._find_recipient(target)):
             article = self._linked_article(target)
             read = NewRead(recipient.id, article, self.at, self.at, self.page.depth, from_box=1)
-            Read.objects.record_one(read._replace(by_link=int(self.visitor.account is None)))
-            self._announce(article, recipient.key)
+            read = read._replace(by_link=int(self.visitor.account is None))
+            if Read.objects.record_one(read, opened_at):
+                self._announce(article, recipient.key)
 
     def finish(self, logged_id: int, opened_at: int) -> None:
         """Mark the read as finished. It adds none, so one that was erased stays erased.
@@ -164,8 +168,8 @@ class PageView:
         if visitor.is_new:
             self._move_to_new_cookie(target)
         if target.article is not None:
-            Read.objects.record_one(visitor.new_read(target.article, self.at, self.page.depth))
-            self._announce(target.article, self.visitor.personal_key)
+            if Read.objects.record_one(visitor.new_read(target.article, self.at, self.page.depth)):
+                self._announce(target.article, self.visitor.personal_key)
         elif pending_views.could_be_article(self.url):
             PendingView.objects.create(
                 reader=visitor.logged_id(),

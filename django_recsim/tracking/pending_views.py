@@ -9,7 +9,7 @@ from django.utils import translation
 
 from django_recsim import clock, error_log
 from django_recsim.engine.influence import network_key
-from django_recsim.models import Article, NewRead, PendingView, Read
+from django_recsim.models import Article, Erasure, NewRead, PendingView, Read
 from django_recsim.models.catalogue import first_match
 from django_recsim.sources import configured, hooks
 from django_recsim.sources.urls import Location
@@ -62,6 +62,8 @@ def settle() -> None:
                 )
             if article is not None or view.at < now - PENDING_SECONDS:
                 done.append(view.pk)
+        for erased in Erasure.overtaken([(*key, read.last_at) for key, read in reads.items()]):
+            del reads[erased]
         with sql.atomic():
             PendingView.objects.filter(pk__in=done).delete()
             Read.objects.record(list(reads.values()))

@@ -1,10 +1,13 @@
 """The reader's privacy control, as a page of its own or as the part that its script swaps in."""
 
+from contextlib import suppress
 from functools import wraps
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.urls import get_script_prefix
+from django.utils import translation
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -20,23 +23,41 @@ from django_recsim.views import guards
 _ANONYMOUS = "anonymous"
 
 
-def _guarded(view: guards.View) -> guards.View:
-    """Add the request guards and longer timeouts, and answer 503 while the database is down."""
+def guarded(view: guards.View) -> guards.View:
+    """Add the request guards, longer timeouts and the page's language to a reader's view.
+
+    The view answers 503 while the database is down.
+    """
 
     @guards.guarded(guards.text_error)
     @wraps(view)
     def guarded_view(request: HttpRequest) -> HttpResponse:
-        try:
-            with timeouts.longer():
-                return view(request)
-        except error_log.UNAVAILABLE as error:
-            error_log.report("The privacy control failed", error)
-            return guards.text_error(503, _("That can’t be done just now. Try again in a minute."))
+        with translation.override(page_language(request) or translation.get_language()):
+            try:
+                with timeouts.longer():
+                    return view(request)
+            except error_log.UNAVAILABLE as error:
+                error_log.report("The privacy control failed", error)
+                message = _("That can’t be done just now. Try again in a minute.")
+                return guards.text_error(503, message)
 
     return guarded_view
 
 
-@_guarded
+def page_language(request: HttpRequest) -> str | None:
+    """Return the language of the page that the reader came from, if it is one of the site's.
+
+    Our own URLs are often outside `i18n_patterns`, so each form and link passes the language on.
+    """
+    asked = (request.POST if request.method == "POST" else request.GET).get("language", "")
+    with suppress(LookupError):
+        supported = translation.get_supported_language_variant(asked)
+        # A site with "en" in LANGUAGES may run in "en-gb", which writes its dates differently.
+        return asked if asked == settings.LANGUAGE_CODE.lower() else supported
+    return None
+
+
+@guarded
 @xframe_options_sameorigin
 @require_http_methods(["GET", "HEAD", "POST"])
 def control(request: HttpRequest) -> HttpResponse:
@@ -66,7 +87,7 @@ def _render(
     return response
 
 
-@_guarded
+@guarded
 @require_safe
 def history(request: HttpRequest) -> HttpResponse:
     """Let the reader download their own reading history."""

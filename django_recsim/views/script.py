@@ -7,7 +7,7 @@ from functools import partial, wraps
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.http import require_POST
 
-from django_recsim import conf, error_log
+from django_recsim import clock, conf, error_log
 from django_recsim.models import ArticleUrl, Depth
 from django_recsim.recommend.boxes import MAX_LISTED_ENTRIES, BoxToken
 from django_recsim.recommend.query import Reader
@@ -101,12 +101,15 @@ def beacon(request: HttpRequest) -> HttpResponse:
         page_view := PageView.from_request(request, visitor, sent.url, receipt.page, sent.appended)
     ):
         if sent.present:
-            retry_queue.submit(page_view.credit_link)
+            retry_queue.submit(partial(page_view.credit_link, receipt.issued))
         if sent.finished and receipt.page.depth != Depth.WALLED:
             retry_queue.submit(partial(page_view.finish, receipt.logged_id, receipt.issued))
+    # A click can come before its page's receipt does.
+    shown_at = sent.receipt.issued if sent.receipt else clock.now()
     for seen in sent.seen:
         if seen.token.is_reportable:
-            retry_queue.submit(partial(_record_box, visitor, receipt, seen, request_sites(request)))
+            sites = request_sites(request)
+            retry_queue.submit(partial(_record_box, visitor, receipt, seen, sites, shown_at))
     return HttpResponse(status=204)
 
 
@@ -135,10 +138,11 @@ def _is_logged(page_view: PageView, reader: Reader | None) -> bool:
 
 
 def _record_box(
-    visitor: Visitor, receipt: Receipt | None, seen: SeenBox, sites: tuple[str, ...]
+    visitor: Visitor, receipt: Receipt | None, seen: SeenBox, sites: tuple[str, ...], shown_at: int
 ) -> None:
     view_id = receipt.box_view_id(seen.number, seen.token.fingerprint()) if receipt else None
-    box_views.record(visitor, view_id, seen.token, _clicked_entry(seen.token, seen.clicked, sites))
+    clicked = _clicked_entry(seen.token, seen.clicked, sites)
+    box_views.record(visitor, view_id, seen.token, clicked, shown_at)
 
 
 def _clicked_entry(box: BoxToken, url: Location | None, sites: tuple[str, ...]) -> int:

@@ -25,6 +25,8 @@ def test_the_schema_has_every_operation_under_its_published_id():
         "post /conversions/": "recordConversion",
         "get /history/": "getHistory",
         "delete /history/": "eraseHistory",
+        "get /history/reads/": "listReads",
+        "delete /history/reads/": "eraseRead",
         "get /profiling/": "getProfiling",
         "put /profiling/": "setProfiling",
         "get /overview/": "getOverview",

@@ -11,7 +11,8 @@ pytestmark = [pytest.mark.django_db, pytest.mark.every_database]
 READ = NewRead(reader=1, article=2, at=100, last_at=200, depth=Depth.READ)
 
 
-def test_storing_a_read_and_finishing_it_take_one_statement_each():
+def test_storing_a_read_and_finishing_it_take_one_statement_each(time_machine):
+    time_machine.move_to(READ.last_at, tick=False)  # A read that comes late is checked first.
     with CaptureQueriesContext(sql.connection()) as queries:
         Read.objects.record_one(READ)
         assert Read.objects.finish(1, 2, 300)

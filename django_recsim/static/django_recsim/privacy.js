@@ -24,10 +24,18 @@ for (const control of document.querySelectorAll(".recsim-privacy")) {
       if (act) status.textContent = control.dataset.recsimFailed;
       return;
     }
-    const hadFocus = control.contains(document.activeElement);
+    const focused = document.activeElement;
+    const wasInForm = form().contains(focused);
     form().replaceWith(fresh);
     status.textContent = fresh.dataset.recsimMessage;
-    if (hadFocus) (fresh.querySelector(`[value="${act}"]`) ?? status).focus();
+    if (act) {
+      // Focus goes to the result, where a second key press does nothing. A reader who has moved on
+      // keeps their place. In Safari, a button that is clicked does not take the focus.
+      if (wasInForm || focused === document.body) status.focus();
+    } else if (wasInForm) {
+      const twin = [...fresh.querySelectorAll("a, button")].find((each) => each.textContent === focused.textContent);
+      (twin ?? status).focus();
+    }
     if (act && request.status === 200) control.dispatchEvent(new Event("recsim:privacy", { bubbles: true }));
   };
   const ask = (act) => (queue = queue.then(() => send(act)));
