@@ -16,6 +16,7 @@ from django_recsim import clock, error_log
 from django_recsim.admin.actions import ArticleCampaignActions
 from django_recsim.admin.base import EDITORS, MARKETERS, ReadOnlyAdmin
 from django_recsim.admin.charts import Series
+from django_recsim.admin.search import HeadlineSearch
 from django_recsim.models import Article, Attribute, Rule, RuleKind, catalogue
 from django_recsim.models.rules import ARTICLE_FIELDS
 from django_recsim.reports import articles, conversions, explanations
@@ -64,13 +65,12 @@ class SourceFilter(_Filter):
         return found if len(found) > 1 else []
 
 
-class ArticleAdmin(ArticleCampaignActions, ReadOnlyAdmin):
+class ArticleAdmin(HeadlineSearch, ArticleCampaignActions, ReadOnlyAdmin):
     # The rule form's autocomplete searches this list, so those who write rules must see it.
     view_permissions = (EDITORS, MARKETERS, "django_recsim.add_rule", "django_recsim.change_rule")
     list_display = ("title", "section", "published_on", "campaign_note")
     list_title = _("Articles")
     list_filter = (SectionFilter, SourceFilter)
-    search_fields = ("title",)
     ordering = ("-published",)
     show_full_result_count = False
 

@@ -12,6 +12,7 @@ from django.utils.translation import gettext_lazy as _
 
 from django_recsim.admin.saved_values import show_saved_values
 from django_recsim.admin.saving import NoDuplicatesAdmin
+from django_recsim.admin.search import FoldedSearch
 from django_recsim.admin.suggestions import AttributeInput, PlacementInput
 from django_recsim.engine.ids import digest
 from django_recsim.models import Rule, catalogue
@@ -79,7 +80,7 @@ class RuleForm(forms.ModelForm):  # type: ignore[type-arg]
         }
 
 
-class RuleAdmin(NoDuplicatesAdmin):
+class RuleAdmin(FoldedSearch, NoDuplicatesAdmin):
     form = RuleForm
     list_display = ("sentence", "state", "starts", "ends", "note")
     list_filter = ("kind",)

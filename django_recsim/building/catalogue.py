@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from django.db.models import Max, Model, QuerySet
 
 from django_recsim import clock, conf
-from django_recsim.building import rekeying
+from django_recsim.building import headlines, rekeying
 from django_recsim.building.leases import Lease
 from django_recsim.building.sections import SectionWatch
 from django_recsim.building.slices import next_slice
@@ -59,7 +59,9 @@ def sync(lease: Lease, reach: Reach) -> int:
     sources = configured.sources()
     by_source = lease.notes.setdefault("sources", {})
     changed = 0
-    watch = SectionWatch(lease, latest_revision())
+    revision = latest_revision()
+    headlines.trim_index(lease, revision)
+    watch = SectionWatch(lease, revision)
     for label, source in sources.items():
         notes = by_source.setdefault(label, {})
         started = clock.now()
@@ -79,6 +81,7 @@ def sync(lease: Lease, reach: Reach) -> int:
     for label in by_source.keys() - sources.keys():
         Article.objects.filter(source=label).update(listed=False)
         del by_source[label]
+    headlines.extend_index(lease, changed)
     return changed
 
 

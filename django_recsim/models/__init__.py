@@ -7,6 +7,7 @@ from django_recsim.models.catalogue import Article, ArticleUrl, FormerId, QueryS
 from django_recsim.models.conversions import Conversion, Credited, CreditRollup
 from django_recsim.models.embeddings import Embedding
 from django_recsim.models.experiments import Assignment, GoalRollup, Stage
+from django_recsim.models.headlines import HeadlineBitmap, HeadlineBlock
 from django_recsim.models.mail import (
     Mailing,
     MailingState,

@@ -6,11 +6,11 @@ from typing import Any
 
 from django import forms
 from django.contrib.admin.helpers import AdminForm
-from django.contrib.admin.widgets import FilteredSelectMultiple
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
 from django_recsim.admin.saved_values import show_saved_values
+from django_recsim.admin.search import FoldedPicker
 from django_recsim.campaigns.articles import sendable
 from django_recsim.campaigns.forms import CampaignForm
 from django_recsim.models import Article, Campaign
@@ -52,7 +52,7 @@ class OptionsForm(CampaignForm):
         label=_("Chosen articles"),
         help_text=_("With none chosen, the latest ones."),
         required=False,
-        widget=FilteredSelectMultiple(_("articles"), is_stacked=False),
+        widget=FoldedPicker(_("articles"), is_stacked=False),
     )
     urls = forms.CharField(
         label=_("Older articles"),

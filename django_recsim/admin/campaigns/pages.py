@@ -19,6 +19,7 @@ from django_recsim.admin.campaigns import buttons, mail_status, preview
 from django_recsim.admin.campaigns.form import OptionsForm
 from django_recsim.admin.campaigns.mail import MailPages
 from django_recsim.admin.campaigns.results import results_csv
+from django_recsim.admin.search import FoldedSearch
 from django_recsim.campaigns import edits, lifecycle, links, repeats
 from django_recsim.campaigns.files.export import Export
 from django_recsim.campaigns.files.responses import streamed
@@ -32,7 +33,7 @@ REFRESH_SECONDS = 3
 type View = Callable[[HttpRequest, Campaign], HttpResponseBase]
 
 
-class CampaignAdmin(ReadOnlyAdmin):
+class CampaignAdmin(FoldedSearch, ReadOnlyAdmin):
     """The admin for campaigns. They are changed only through our own form and buttons."""
 
     list_display = ("name", "status", "recipients", "repeats", "author", "made_on")
