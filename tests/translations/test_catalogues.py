@@ -15,7 +15,8 @@ from django.utils import translation
 from tests.catalogues import SOURCES, read
 from tests.live.services import ROOT, require, require_module
 
-PLACEHOLDER = re.compile(r"%(?:\(\w+\))?.?|\{[^}]*\}?")
+BRACES = re.compile(r"\{[^}]*\}?")
+PLACEHOLDER = re.compile(rf"%(?:\(\w+\))?.?|{BRACES.pattern}")
 TAG = re.compile(r"<[^>]*>?")
 every_locale = pytest.mark.parametrize("locale", SOURCES)
 
@@ -53,9 +54,10 @@ def test_fourteen_languages_are_compiled():
 @every_locale
 def test_a_translation_keeps_its_placeholders_and_tags(locale):
     for message, english, text in translations(locale):
-        expected, found = set(PLACEHOLDER.findall(english)), set(PLACEHOLDER.findall(text))
+        pattern = PLACEHOLDER if "python-format" in message.flags else BRACES
+        expected, found = set(pattern.findall(english)), set(pattern.findall(text))
         # A form may spell its number out where the English singular does.
-        needed = set(PLACEHOLDER.findall(message.id[0])) if message.pluralizable else expected
+        needed = set(pattern.findall(message.id[0])) if message.pluralizable else expected
         assert needed <= found <= expected, text
         assert unnamed(text) == unnamed(english), text
         assert TAG.findall(text) == TAG.findall(english), text
