@@ -2,8 +2,12 @@
 
 import re
 from datetime import UTC, datetime
+from io import StringIO
+from pathlib import Path
 
 import pytest
+from babel.messages.mofile import write_mo
+from babel.messages.pofile import read_po
 from django.utils import translation
 
 from tests.newsroom import browser, build, call, publish, render, script_payload
@@ -49,6 +53,19 @@ def test_a_swapped_box_has_the_pages_language_and_not_the_calls(story):
     build()
     answer = call(browser(), "view", script_payload(page), **{"Accept-Language": "ja"})
     assert set(words(answer.json()["boxes"][0])) >= {*GERMAN, "Derby drawn", "Gerade erschienen"}
+
+
+@pytest.mark.parametrize("language", ["de", "en"])
+def test_the_documented_override_replaces_a_heading(story, settings, tmp_path, language):
+    guide = (Path(__file__).parents[2] / "docs/translating.md").read_text()
+    catalogue = read_po(StringIO(re.search(r"```po\n(.*?)```", guide, re.DOTALL)[1]))
+    folder = tmp_path / language / "LC_MESSAGES"
+    folder.mkdir(parents=True)
+    with (folder / "django.mo").open("wb") as file:
+        write_mo(file, catalogue)
+    settings.LOCALE_PATHS = [tmp_path]
+    page = browser().get(story.get_absolute_url(), headers={"Accept-Language": language})
+    assert words(page.text)[0] == "Das könnte dich interessieren"
 
 
 @pytest.mark.parametrize(
