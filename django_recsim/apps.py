@@ -14,12 +14,14 @@ class RecsimConfig(AppConfig):
         from django_recsim import receivers
         from django_recsim.checks import check_setup, check_sqlite
         from django_recsim.storage import sqlite
+        from django_recsim.tracking.box_counts import box_counts
 
         checks.register(check_setup, "recsim")
         checks.register(check_sqlite, "recsim", deploy=True)
         connection_created.connect(sqlite.set_transaction_mode)
         request_started.connect(sqlite.note_request)
         request_finished.connect(sqlite.note_request)
+        request_started.connect(box_counts.note_request)
         receivers.connect()
         if apps.is_installed("anymail"):
             from django_recsim.campaigns.mail import webhooks

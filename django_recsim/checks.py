@@ -22,6 +22,10 @@ from django_recsim.storage import sql
 MIDDLEWARE = "django_recsim.middleware.ReadMiddleware"
 CACHE_MIDDLEWARE = "django.middleware.cache.FetchFromCacheMiddleware"
 
+MIN_TOKEN_LENGTH = 32
+MIN_TOKEN_VARIETY = 8  # Different characters
+_TOKEN_HINT = 'Make a token with: python -c "import secrets; print(secrets.token_urlsafe())"'
+
 Messages = Iterator[CheckMessage]
 
 # By the number of its check, what reads a setting, and the hint for when that raises.
@@ -40,6 +44,7 @@ _SETTINGS: dict[int, tuple[Callable[[], object], str]] = {
     23: (conf.mail_from, """Write it as '"The Courier" <news@example.com>'."""),
     24: (conf.mails_per_minute, "Give the rate that your mail service allows."),
     25: (conf.mailer, "Add the alias to MAILERS, which needs Django 6.1, or remove the key."),
+    26: (conf.monitoring_tokens, _TOKEN_HINT),
 }
 
 
@@ -47,7 +52,7 @@ def check_setup(**kwargs: Any) -> list[CheckMessage]:
     if not isinstance(getattr(settings, "RECSIM", None), dict):
         hint = 'Add RECSIM = {"SOURCES": ["news.recsim.StorySource"]} to your settings.'
         return [_error(1, "The RECSIM setting is missing or is not a dict.", hint)]
-    return [*_settings(), *_sources(), *_readers(), *_wiring(), *_database()]
+    return [*_settings(), *_tokens(), *_sources(), *_readers(), *_wiring(), *_database()]
 
 
 def check_sqlite(**kwargs: Any) -> list[CheckMessage]:
@@ -82,6 +87,19 @@ def _settings() -> Messages:
             read()
         except (ImproperlyConfigured, TypeError) as error:
             yield _error(number, error, hint)
+
+
+def _tokens() -> Messages:
+    try:
+        tokens = conf.monitoring_tokens()
+    except ImproperlyConfigured:
+        return  # E026
+    if any(len(each) < MIN_TOKEN_LENGTH or len(set(each)) < MIN_TOKEN_VARIETY for each in tokens):
+        message = (
+            f"RECSIM['MONITORING_TOKEN'] is easy to guess. It should have {MIN_TOKEN_LENGTH} "
+            f"characters or more, and {MIN_TOKEN_VARIETY} or more different ones."
+        )
+        yield _warning(6, message, _TOKEN_HINT)
 
 
 def _sources() -> Messages:

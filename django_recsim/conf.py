@@ -1,5 +1,6 @@
 """Reads and checks the keys of the `RECSIM` setting, each when it is needed."""
 
+import re
 from contextlib import suppress
 from dataclasses import fields
 from email import policy
@@ -36,6 +37,7 @@ DEFAULTS: dict[str, Any] = {
     "MAIL_FROM": "",
     "MAILS_PER_MINUTE": 600,
     "MAILER": "default",
+    "MONITORING_TOKEN": None,
 }
 
 
@@ -105,6 +107,20 @@ def mailer() -> str:
     ):
         raise ImproperlyConfigured(f"RECSIM['MAILER'] = {alias!r} is not an alias in MAILERS.")
     return str(alias)
+
+
+def monitoring_tokens() -> list[str]:
+    """Return the tokens that open the monitoring addresses. An empty one counts as not set."""
+    value = setting("MONITORING_TOKEN")
+    listed = value if isinstance(value, list | tuple) else [value]
+    tokens = [token for token in listed if token not in (None, "")]
+    if not all(isinstance(token, str) and re.fullmatch("[!-~]+", token) for token in tokens):
+        # The message leaves out the value, since it is a secret.
+        raise ImproperlyConfigured(
+            "RECSIM['MONITORING_TOKEN'] must be a string or a list of strings, in ASCII and with "
+            "no space or line break."
+        )
+    return tokens
 
 
 def text_options() -> TextOptions:

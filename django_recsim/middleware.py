@@ -1,12 +1,19 @@
-"""Takes repeats out of a page's boxes, and logs a read after the response has gone out."""
+"""Takes repeats out of a page's boxes, and logs a read after the response has gone out.
+
+It also answers monitors itself. A load balancer calls a server by its IP address and without TLS,
+which the site's other middleware would refuse or redirect.
+"""
 
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
 from asgiref.sync import async_to_sync, iscoroutinefunction, markcoroutinefunction, sync_to_async
+from django.conf import settings
 from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpRequest, HttpResponseBase
+from django.urls import is_valid_path
+from django.utils import translation
 
 from django_recsim import conf, error_log
 from django_recsim.serving import repeats
@@ -15,6 +22,10 @@ from django_recsim.tracking import cookies, pages, robots, shutdown
 from django_recsim.tracking.page_views import PageView
 from django_recsim.tracking.retry_queue import retry_queue
 from django_recsim.tracking.visitors import Visitor
+
+# The names of the monitoring views, and how their paths end.
+_PROBES = {"health": "/health/", "strict_health": "/health/strict/", "metrics": "/metrics/"}
+_PROBE_ENDINGS = tuple(_PROBES.values())
 
 
 class ReadMiddleware:
@@ -31,6 +42,8 @@ class ReadMiddleware:
     def __call__(self, request: HttpRequest) -> HttpResponseBase | Awaitable[HttpResponseBase]:
         if self.is_async:
             return self._call_async(request)
+        if request.path_info.endswith(_PROBE_ENDINGS) and (answer := _answer_probe(request)):
+            return answer
         # Above a middleware that is only synchronous, we are too, even under ASGI.
         if not self._is_prepared and isinstance(request, ASGIRequest):
             async_to_sync(self._prepare)()
@@ -40,6 +53,9 @@ class ReadMiddleware:
         return _log_on_close(request, response)
 
     async def _call_async(self, request: HttpRequest) -> HttpResponseBase:
+        may_be_probe = request.path_info.endswith(_PROBE_ENDINGS)
+        if may_be_probe and (answer := await sync_to_async(_answer_probe)(request)):
+            return answer
         if not self._is_prepared:
             await self._prepare()
         response = await self.get_response(request)
@@ -50,6 +66,19 @@ class ReadMiddleware:
     async def _prepare(self) -> None:
         self._is_prepared = True
         await shutdown.prepare()
+
+
+def _answer_probe(request: HttpRequest) -> HttpResponseBase | None:
+    """Return the response of a monitoring view, or None if the path is one of the site's own."""
+    # `i18n_patterns` match only in their language, and LocaleMiddleware has not run.
+    language = translation.get_language_from_path(request.path_info) or settings.LANGUAGE_CODE
+    with translation.override(language):
+        match = is_valid_path(request.path_info)
+        if not (match and "django_recsim" in match.app_names and match.url_name in _PROBES):
+            return None
+        request.resolver_match = match
+        response: HttpResponseBase = match.func(request)
+        return response
 
 
 def _log_on_close(request: HttpRequest, response: HttpResponseBase) -> HttpResponseBase:

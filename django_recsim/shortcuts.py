@@ -28,6 +28,7 @@ from django_recsim.sources.refs import Ref, known_reader_id
 from django_recsim.storage import sql, timeouts
 from django_recsim.tracking import conversions, cookies, sign_ins
 from django_recsim.tracking.announcing import announce_read
+from django_recsim.tracking.box_counts import box_counts
 from django_recsim.tracking.retry_queue import retry_queue
 from django_recsim.tracking.visitors import Visitor, find_visitor
 
@@ -101,6 +102,7 @@ def recommend(
             placement=placement,
         )
         return lists.serve(query, visitor)
+    box_counts.count_failure()
     return Recommendations()
 
 
@@ -123,6 +125,7 @@ def feed(
         known = visitor.as_reader() if visitor else None
         query = make_query(article, request, known, limit=limit, **options)
         return feeds.get_page(query, visitor, cursor)
+    box_counts.count_failure()
     return FeedPage(Recommendations(), cursor)
 
 

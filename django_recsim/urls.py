@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from django_recsim.views import feeds, history, privacy, script, unsubscribe
+from django_recsim.views import feeds, history, monitoring, privacy, script, unsubscribe
 
 app_name = "django_recsim"
 
@@ -12,5 +12,8 @@ urlpatterns = [
     path("privacy/reads/", history.page, name="history_page"),
     path("campaigns/<int:pk>/<slug:format_name>/", feeds.feed, name="feed"),
     path("unsubscribe/<str:token>/", unsubscribe.page, name="unsubscribe"),
+    path("health/", monitoring.health, name="health"),
+    path("health/strict/", monitoring.strict_health, name="strict_health"),
+    path("metrics/", monitoring.metrics, name="metrics"),
     path("api/", include("django_recsim.api.urls")),
 ]

@@ -15,6 +15,7 @@ from django_recsim import error_log
 from django_recsim.serving import links, repeats
 from django_recsim.storage import timeouts
 from django_recsim.tracking import hashes, pending_views, proxies, start_time
+from django_recsim.tracking.box_counts import box_counts
 from django_recsim.tracking.retry_queue import retry_queue
 from django_recsim.views import guards
 
@@ -62,6 +63,8 @@ def fresh_process():
     yield
     retry_queue.finish(0)
     retry_queue.__init__()
+    box_counts.finish()
+    box_counts.__init__()
 
 
 @pytest.fixture(autouse=True)

@@ -13,6 +13,7 @@ from django.utils.cache import patch_cache_control
 from rest_framework import exceptions, serializers
 from rest_framework.request import Request
 
+from django_recsim import error_log
 from django_recsim.api import fields
 from django_recsim.api.base import BaseView, Operation
 from django_recsim.api.fields import AttributeField, LazyChoiceField, NameField, Serializer
@@ -26,6 +27,7 @@ from django_recsim.serving import feeds, lists
 from django_recsim.serving.lists import Recommendations
 from django_recsim.sources.refs import Ref
 from django_recsim.storage import timeouts
+from django_recsim.tracking.box_counts import box_counts
 from django_recsim.tracking.visitors import Visitor, find_visitor
 
 CACHE_SECONDS = 60
@@ -139,6 +141,11 @@ class _RecommendView(BaseView):
     def recommend(self, article: Model | None) -> dict[str, Any]:
         with self.query(article) as query:
             return _serialize_list(lists.serve(query, self.visitor))
+
+    def handle_exception(self, exc: Exception) -> Any:
+        if isinstance(exc, error_log.UNAVAILABLE):
+            box_counts.count_failure()
+        return super().handle_exception(exc)
 
     def get_article(self) -> Model | None:
         return get_article_or_404(name) if (name := self.params.get("article")) else None

@@ -8,7 +8,7 @@ import numpy as np
 from django.db.models import Count, Exists, F, Max, Min, OuterRef, Q, QuerySet, Sum
 
 from django_recsim import clock, conf
-from django_recsim.building import feedback, goals
+from django_recsim.building import feedback, goals, read_totals
 from django_recsim.building.contributors import ALLOWED_READS_AN_HOUR, BoxQuota, limit
 from django_recsim.building.leases import Lease
 from django_recsim.engine import influence
@@ -38,6 +38,7 @@ type _Sums = dict[type[BoxRollup], dict[tuple[Any, ...], Counter[str]]]
 
 def build(lease: Lease, *, from_scratch: bool = False) -> str:
     """Bring the rollups up to date, and return a summary."""
+    read_totals.advance(lease)
     hours = _count_reads(lease, from_scratch=from_scratch)
     boxes = 0
     # Only as many rounds as are waiting now, or a busy site would never let it end.

@@ -38,3 +38,4 @@ from django_recsim.models.rollups import (
 )
 from django_recsim.models.rules import Experiment, Rule, RuleKind
 from django_recsim.models.segments import SampledMember, Segment
+from django_recsim.models.totals import Total, TotalName

@@ -272,7 +272,7 @@ class ImportedHour(PrimaryModel):
 
 
 class DroppedReads(PrimaryModel):
-    """How many reads could not be written on a day."""
+    """How many reads could not be written on a day. No row is deleted: monitors get their sum."""
 
     day = models.IntegerField(primary_key=True)
     count = models.BigIntegerField()

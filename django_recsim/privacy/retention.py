@@ -29,7 +29,6 @@ def apply(lease: Lease) -> str:
         models.ReadRollup.objects.filter(hour__lt=oldest // HOUR),
         models.PlacementRollup.objects.filter(hour__lt=oldest // HOUR),
         models.ImportedHour.objects.filter(hour__lt=oldest // HOUR),
-        models.DroppedReads.objects.filter(day__lt=oldest // conf.DAY),
         models.ContributorRollup.objects.filter(day__lt=now // conf.DAY - 1),
         models.ProxyRollup.objects.filter(day__lt=now // conf.DAY - 1),
         counted_arms.exclude(

@@ -26,6 +26,7 @@ from django_recsim.recommend.results import Recommendation
 from django_recsim.recommend.strategies import Latest
 from django_recsim.serving.lists import Recommendations, for_visitor
 from django_recsim.sources.refs import Ref
+from django_recsim.tracking.box_counts import box_counts
 from django_recsim.tracking.visitors import Visitor
 
 # A cursor lists about this many entries, so that it fits in a URL of 4,094 characters. The ranked
@@ -126,6 +127,8 @@ def get_page(asked: Query, visitor: Visitor | None, cursor: str | None) -> FeedP
         items, after = _ranked_page(query)
     else:
         items, after = _archive_page(query, position.place)
+    if not cursor:  # A later page may be empty because the feed has ended.
+        box_counts.count(query, items)
     return FeedPage(Recommendations(items, query, arm), after.sign(asked) if after else None)
 
 

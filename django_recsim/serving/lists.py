@@ -15,6 +15,7 @@ from django_recsim.recommend.query import Query
 from django_recsim.recommend.results import Recommendation
 from django_recsim.tracking import assignments, box_views
 from django_recsim.tracking.assignments import Arm
+from django_recsim.tracking.box_counts import box_counts
 from django_recsim.tracking.receipts import MAX_AGE_SECONDS
 from django_recsim.tracking.visitors import Visitor
 
@@ -89,7 +90,9 @@ def serve(query: Query, visitor: Visitor | None) -> Recommendations:
     arm = None
     if query.placement:
         query, arm = for_visitor(query, visitor)
-    return Recommendations(recommend_or_nothing(query), query, arm)
+    items = recommend_or_nothing(query)
+    box_counts.count(query, items)
+    return Recommendations(items, query, arm)
 
 
 def for_visitor(query: Query, visitor: Visitor | None) -> tuple[Query, Arm | None]:

@@ -16,6 +16,7 @@ from django_recsim.sources import configured
 from django_recsim.sources.hooks import visible
 from django_recsim.sources.refs import Ref
 from django_recsim.tracking import assignments
+from django_recsim.tracking.box_counts import box_counts
 from django_recsim.tracking.visitors import Visitor
 
 
@@ -78,6 +79,8 @@ class PageOfBoxes:
                 query = replace(query, strategy=arm.strategy)
                 heading = heading or _("Read next")  # True of both arms, and favours neither.
             items = recommend(query)
+            if self.visitor:  # Without one, this only corrects a box that its tag has counted.
+                box_counts.count(query, items)
             asked = replace(asked, strategy=query.strategy)
             token = BoxToken.for_box(
                 box.template, asked, items, heading=heading, gives_way=box.gives_way

@@ -46,6 +46,11 @@ class CatalogueRow(NamedTuple):
     read_at: int | None
 
 
+def ping() -> None:
+    """Ask the server for an answer that needs no table. The name makes the watchdog time it."""
+    sql.select("SELECT 1 AS django_recsim_ping")
+
+
 def latest_reads(reader: int, *, with_updates: bool) -> list[ReadRow]:
     """Return the reads that may shape a reader's box, from the latest back."""
     # Given a limit above the usual number of a reader's reads, PostgreSQL would fetch and sort all

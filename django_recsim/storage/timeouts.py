@@ -65,6 +65,12 @@ def longer() -> Iterator[None]:
         yield
 
 
+def probing() -> AbstractContextManager[None]:
+    """Limit the queries of a health probe. Unlike in `reading`, a slow one pauses no box."""
+    limit = _busy_timeout if sql.connection().vendor == "sqlite" else _statement_timeout
+    return limit(PAGE_MS)
+
+
 def _connect(watch: Watch) -> None:
     """Check the connection, or open one, under the watch. No wrapper would see Django do so."""
     with suppress(SynchronousOnlyOperation):  # An async view learns of that at its first query.

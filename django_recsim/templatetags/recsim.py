@@ -33,6 +33,7 @@ from django_recsim.serving.lists import Recommendations
 from django_recsim.sources.refs import Ref
 from django_recsim.storage import timeouts
 from django_recsim.tracking import pages, robots
+from django_recsim.tracking.box_counts import box_counts
 
 register = template.Library()
 
@@ -66,20 +67,25 @@ def read_next(
             asked = make_query(article or None, request, **options)
             gives_way = _gives_way(asked, allow_repeats)
             query = replace(_on_page(asked, context, gives_way), is_reported=not is_preview)
+            is_ranked = True
             try:
                 items = recommend(query)
             except SynchronousOnlyOperation:
-                items = []  # An async view may run no query, so the script fills this box.
+                # An async view may run no query, so the script fills this box.
+                items, is_ranked = [], False
             _note_shown(context, query, items)
             html = mark_safe(render_box(template, query, items, heading))
             if is_preview:
                 return html
             token = BoxToken.for_box(template, asked, items, heading=heading, gives_way=gives_way)
+            if is_ranked:
+                box_counts.count(query, items)
         if request and token.ref:
             pages.note(request, pages.Page(Depth.READ, token.ref))
         if request and items and query.placement not in query.rules.experiments:
             pages.note_fresh_box(request, token.fingerprint())
         return _wrap(context, token, html)
+    box_counts.count_failure()
     return ""
 
 
@@ -97,6 +103,7 @@ def recommendations(
         items = lists.serve(_on_page(query, context, _gives_way(query, allow_repeats)), None)
         _note_shown(context, query, items)
         return items
+    box_counts.count_failure()
     return Recommendations()
 
 

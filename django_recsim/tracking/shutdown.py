@@ -1,4 +1,4 @@
-"""Lets the retry queue finish when uvicorn stops.
+"""Lets the retry queue and the box counts finish when uvicorn stops.
 
 After a graceful shutdown uvicorn raises SIGTERM again, which ends the process without Python's
 exit handlers. Django supports no ASGI lifespan events, so we hold that second signal back until
@@ -12,6 +12,7 @@ from contextvars import Context
 from types import FrameType
 from typing import Any
 
+from django_recsim.tracking.box_counts import box_counts
 from django_recsim.tracking.retry_queue import retry_queue
 
 # The event loop holds its tasks only weakly.
@@ -41,5 +42,6 @@ async def _finish_when_cancelled() -> None:
     try:
         await asyncio.Event().wait()
     finally:
+        box_counts.finish()
         retry_queue.finish()
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])

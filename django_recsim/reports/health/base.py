@@ -10,12 +10,16 @@ from django_recsim import clock
 GRACE_SECONDS = 600
 SCHEDULE_HINT = _("Run Celery beat and a worker, or `manage.py recsim_build --watch`.")
 
+type Level = Literal["ok", "warn", "fail"]
+#: From the worst to the best.
+LEVELS: tuple[Level, ...] = ("fail", "warn", "ok")
+
 
 class Finding(NamedTuple):
     """One result of a health check. `text` and `fix` are for editors, `detail` for developers."""
 
     text: str
-    level: Literal["ok", "warn", "fail"] = "ok"
+    level: Level = "ok"
     fix: object = ""
     detail: str = ""
 
