@@ -21,7 +21,7 @@ from django_recsim.storage import sql, timeouts
 
 FLUSH_SECONDS = 10.0
 # How long a process that is told to stop waits for the last write.
-LAST_SECONDS = 2.0
+LAST_SECONDS = 4.0
 
 
 class BoxCounts:

@@ -56,9 +56,10 @@ def test_several_workers_report_one_total_that_outlives_them(tmp_path, server):
     def counters(metrics):
         return [metrics[name] for name in COUNTERS]
 
-    options = [*SERVERS[server].format(port).split(), "--workers", 3]
+    options = [*SERVERS[server].format(port).split(), "--workers", 2]
     if server == "gunicorn":
-        options += ["--preload", "--max-requests", 5]  # Workers come and go, and all take part.
+        # Each worker is replaced after five requests, so the test sees many of them stop.
+        options += ["--preload", "--threads", 1, "--max-requests", 5]
     variables = {"DJANGO_SETTINGS_MODULE": "monitored", "PYTHONPATH": str(tmp_path)}
     scrapes = []
     with python_running("-m", server, *options, **variables):
