@@ -58,8 +58,8 @@ def test_several_workers_report_one_total_that_outlives_them(tmp_path, server):
 
     options = [*SERVERS[server].format(port).split(), "--workers", 2]
     if server == "gunicorn":
-        # Each worker is replaced after five requests, so the test sees many of them stop.
-        options += ["--preload", "--threads", 1, "--max-requests", 5]
+        # Each worker is replaced after 15 requests, so some stop while others go on.
+        options += ["--preload", "--threads", 1, "--max-requests", 15]
     variables = {"DJANGO_SETTINGS_MODULE": "monitored", "PYTHONPATH": str(tmp_path)}
     scrapes = []
     with python_running("-m", server, *options, **variables):
