@@ -3,7 +3,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("django_recsim", "0011_segments"),
+        ("django_recsim", "0013_headline_index"),
     ]
 
     operations = [
