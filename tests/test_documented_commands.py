@@ -37,6 +37,8 @@ STORIES = 42  # The docs speak of story 42.
 
 # This needs a project of another kind, so the test that runs it is named.
 RUN_ELSEWHERE = {"demo": "tests/live/test_demo.py"}
+# tests/live/ follows these pages step by step, in a project of their own.
+FOLLOWED_ELSEWHERE = {"tutorial.md", "uninstalling.md"}
 # What the text around a command has its reader do first.
 NEEDS_ROUTER = {"migrate --database recsim", "recsim_move default"}
 RUN_FIRST = {"recsim_move recsim": "recsim_move default"}
@@ -49,7 +51,8 @@ OUR_NAMES = {
 
 def documented_commands():
     """Finds whatever follows `manage.py`, and inline code that is a command with arguments."""
-    text = "\n".join(page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    text = "\n".join(page.read_text() for page in pages if page.name not in FOLLOWED_ELSEWHERE)
     names = "|".join(get_commands())
     pattern = rf"(?:manage\.py +|`(?=(?:{names}) ))(\w[^`\n#>|&]*)"
     return sorted({found.strip() for found in re.findall(pattern, text.replace("\\\n", ""))})

@@ -2,12 +2,14 @@
 
 import importlib.util
 import json
+import re
 import sqlite3
 from contextlib import closing
 
 import django
 import pytest
 
+from tests.live.manual import sections
 from tests.live.services import broker, python_running, require_module, wait_for
 
 TASKS = "django_recsim.tasks"
@@ -63,3 +65,12 @@ def test_ticks_expire_and_an_edited_entry_stays_as_edited(tmp_path):
         ("Models", "slow", 60, True, ten_seconds),
         (f"{TASKS}.update", "quick", 60, True, a_minute),
     ]
+
+    # The code in docs/uninstalling.md deletes our entries, the renamed one too, and no others.
+    [code] = re.findall(
+        r"```python\n(.*?)```", sections("uninstalling.md")["Stop the schedule"], re.DOTALL
+    )
+    with python_running("-m", "django", "shell", "--command", code, **site) as shell:
+        assert shell.wait() == 0
+    tasks = query("SELECT task FROM django_celery_beat_periodictask")
+    assert tasks == [("celery.backend_cleanup",)]
