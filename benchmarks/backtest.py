@@ -15,6 +15,7 @@ from django_recsim.engine.blend import learning
 from django_recsim.engine.blend.weights import Surface, Target
 from django_recsim.engine.newsletters import Newsletter
 from django_recsim.engine.pool import Listing
+from django_recsim.engine.read_matrix import ReadMatrix
 from django_recsim.engine.reads import MIN_READERS, Reads
 from django_recsim.engine.replay import mailings
 from django_recsim.engine.replay.timeline import Timeline
@@ -86,7 +87,9 @@ def score_moment(reads, now, weights, rng):
     readers, activity = np.unique(window.reader, return_counts=True)
     known, will_read = matrix(past, readers, new), matrix(later, readers, new)
 
-    focused, cosine = (Strengths(window, readers, focused=each) for each in (True, False))
+    focused, cosine = (
+        Strengths(ReadMatrix([window]), readers, focused=each) for each in (True, False)
+    )
     lists = defaultdict(list)
     for column in rng.permutation(enough)[:ARTICLES]:
         unread = known[:, column].toarray().ravel() == 0
@@ -102,11 +105,13 @@ def score_moment(reads, now, weights, rng):
 
     returning = rng.permutation(np.flatnonzero(np.isin(readers, later.reader)))[:RETURNING_READERS]
     focused, cosine = (
-        Strengths(window, readers[returning], focused=each) for each in (True, False)
+        Strengths(ReadMatrix([window]), readers[returning], focused=each) for each in (True, False)
     )
     barred, published = known[returning], past.at[first][is_new]
     metadata = [ArticleMetadata()] * len(new)
-    letter = Newsletter(window, readers[returning], focused, new, published, metadata, now)
+    letter = Newsletter.from_reads(
+        window, readers[returning], focused, new, published, metadata, now
+    )
     picks = {
         "newsletter": letter.pick(SLOTS, barred, weights).article,
         "unfitted": letter.pick(SLOTS, barred, None).article,

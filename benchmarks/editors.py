@@ -17,10 +17,11 @@ RULES = 100
 def add_boxes(rng):
     """Add a box view for every tenth read, of articles that others read at about that time."""
     from django_recsim.models import BoxView, Experiment, Read
+    from django_recsim.models.reads import join
     from django_recsim.storage import sql
 
     experiment = Experiment.objects.create(name="Simulated", placement=PLACEMENTS[0])
-    _, article, at = Read.objects.scan("article", "at")
+    at, article = join(Read.objects.chunks("at", "article"), 2)
     for batch in sql.batches(range(0, len(at) - 100, 10)):
         views = []
         for row in batch:

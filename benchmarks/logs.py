@@ -33,17 +33,18 @@ class Log(NamedTuple):
         return cls(rows, rows[np.unique(rows[:, 1], return_index=True)[1], 2])
 
     @classmethod
-    def simulated(cls, reads):
-        """Simulate a month, with a reader for each 10 reads and an article for each 100."""
+    def simulated(cls, reads, articles=None):
+        """Simulate a month, with a reader for each 10 reads, and by default an article for 100."""
+        articles = articles or reads // 100
         # A few rows repeat a reader and an article, so simulate more.
         more = int(reads * (1.1 if reads > 10**6 else 1.25))
-        reader, article, at = simulation.reads(more, reads // 10, reads // 100)
+        reader, article, at = simulation.reads(more, reads // 10, articles)
         at = at.astype(np.int64) + int(time.time() - at.max())
         distinct = np.unique(reader << 32 | article, return_index=True)[1]
         chosen = np.random.default_rng(0).permutation(distinct)[:reads]
         rows = np.column_stack([reader + 1, article + 1, at])[chosen[np.argsort(at[chosen])]]
         # Articles are numbered as they come out, a minute before anyone reads them or a later one.
-        first_reads = np.full(reads // 100, rows[-1, 2])
+        first_reads = np.full(articles, rows[-1, 2])
         np.minimum.at(first_reads, rows[:, 1] - 1, rows[:, 2])
         return cls(rows, np.minimum.accumulate(first_reads[::-1])[::-1] - 60)
 

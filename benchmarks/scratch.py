@@ -23,24 +23,27 @@ SERVERS = {
 
 
 @contextmanager
-def start(database="sqlite", settings="benchmarks.settings"):
-    """Start Django on a new database, which child processes use too. Yield a scratch folder."""
+def start(database="sqlite", settings="benchmarks.settings", keep_as=None):
+    """Start Django on a new database, which child processes use too. Yield a scratch folder.
+
+    On a server, `keep_as` names a database that is used if it exists, and is left afterwards.
+    """
     with tempfile.TemporaryDirectory() as folder:
         if database == "sqlite":
             options = {"TEST": {"NAME": str(Path(folder) / "site.sqlite3")}}
         else:
             options = {**SERVERS[database], "HOST": "127.0.0.1", "OPTIONS": {}}
-            options["TEST"] = {"NAME": f"recsim_benchmark_{os.getpid()}"}
+            options["TEST"] = {"NAME": keep_as or f"recsim_benchmark_{os.getpid()}"}
         options["CONN_MAX_AGE"] = None
         os.environ["DJANGO_SETTINGS_MODULE"] = settings
         os.environ["BENCHMARK_DATABASE"] = json.dumps(options)
         django.setup()
-        name = connection.creation.create_test_db(verbosity=0)
+        name = connection.creation.create_test_db(verbosity=0, keepdb=bool(keep_as))
         os.environ["BENCHMARK_DATABASE"] = json.dumps({**options, "NAME": name})
         try:
             yield Path(folder)
         finally:
-            connection.creation.destroy_test_db(verbosity=0)
+            connection.creation.destroy_test_db(verbosity=0, keepdb=bool(keep_as))
 
 
 def replace_stories(fields):

@@ -14,9 +14,11 @@ from django.utils.module_loading import import_string
 class Cost(NamedTuple):
     seconds: float
     mebibytes: float
+    #: Of this process and its threads, and not of a database server.
+    cpu_seconds: float
 
     def __str__(self):
-        return f"{self.seconds:.1f} s, {self.mebibytes:,.0f} MiB"
+        return f"{self.seconds:.1f} s ({self.cpu_seconds:.1f} s of CPU), {self.mebibytes:,.0f} MiB"
 
 
 def in_new_process(function, *arguments):
@@ -32,9 +34,9 @@ def cost(path, *arguments):
 def _cost(path, arguments):
     django.setup()
     function = import_string(path)
-    started = time.perf_counter()
+    started, cpu_before = time.perf_counter(), time.process_time()
     function(*arguments)
-    return Cost(time.perf_counter() - started, peak_mebibytes())
+    return Cost(time.perf_counter() - started, peak_mebibytes(), time.process_time() - cpu_before)
 
 
 def peak_mebibytes(pid="self"):

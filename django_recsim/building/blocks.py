@@ -12,6 +12,8 @@ build writes the model, so a task that is lost, late or repeated can't change it
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
+from tempfile import TemporaryFile
 from threading import Thread
 from typing import Any, Self
 
@@ -82,13 +84,9 @@ def run_step(lease: Lease, step: Step) -> Iterator[tuple[int, bytes]]:
 
 def assist(owner: int, path: str, numbers: Sequence[int]) -> None:
     """Compute those of these blocks that the build still needs. It is safe to call this again."""
-    if not _pending(owner, path).exists():
+    if not _pending(owner, path).exists() or (arrays := _load_input(owner, path)) is None:
         return
-    data = _load_input(owner, path)
-    if not _pending(owner, path).exists():
-        return  # The step ended meanwhile, so part of the input may be missing.
-    step = import_string(f"{__package__}.{path}").from_arrays(packing.unpack(data))
-    del data
+    step = import_string(f"{__package__}.{path}").from_arrays(arrays)
     for number in numbers:
         if block := _pending(owner, path).filter(number=number).first():
             # By key alone: on MariaDB, a write through another index can deadlock with the build.
@@ -123,23 +121,28 @@ def _pending(owner: int, path: str) -> QuerySet[Block]:
 def _store(lease: Lease, step: Step, path: str) -> None:
     """Store the step's input, and then an empty row for each block."""
     delete_abandoned()
-    data = packing.pack(**step.to_arrays())
-    for number, start in enumerate(range(0, len(data), INPUT_ROW_BYTES), 1):
-        piece = data[start : start + INPUT_ROW_BYTES]
-        with lease.transaction():
-            Block.objects.create(owner=lease.owner, step=path, number=-number, data=piece)
+    with TemporaryFile() as file:  # The input may be most of the memory that the build has.
+        packing.write(file, **step.to_arrays())
+        file.seek(0)
+        for number, piece in enumerate(iter(partial(file.read, INPUT_ROW_BYTES), b""), 1):
+            with lease.transaction():
+                Block.objects.create(owner=lease.owner, step=path, number=-number, data=piece)
     blocks = [Block(owner=lease.owner, step=path, number=number) for number in range(len(step))]
     with lease.transaction():
         Block.objects.bulk_create(blocks)
 
 
-def _load_input(owner: int, path: str) -> bytes:
-    """Read the input a row at a time, since a database driver would hold several copies of it."""
+def _load_input(owner: int, path: str) -> Arrays | None:
+    """Return a step's input, or None if the step has ended meanwhile and part may be missing.
+
+    It is read a row at a time, since a database driver would hold several copies of it.
+    """
     rows = Block.objects.filter(owner=owner, step=path, number__lt=0).order_by("-number")
-    pieces: list[Any] = []
-    for pk in rows.values_list("pk", flat=True):
-        pieces += rows.filter(pk=pk).values_list("data", flat=True)
-    return b"".join(pieces)
+    with TemporaryFile() as file:
+        for pk in rows.values_list("pk", flat=True):
+            file.writelines(map(bytes, rows.filter(pk=pk).values_list("data", flat=True)))
+        file.seek(0)
+        return packing.read(file) if _pending(owner, path).exists() else None
 
 
 def _send(send_task: Callable[..., object], tasks: list[Any]) -> None:

@@ -59,6 +59,12 @@ class Claim(ABC):
         if time.monotonic() - self._renewed > RENEW_SECONDS:
             self._renew()
 
+    def along[T](self, items: Iterable[T]) -> Iterator[T]:
+        """Yield the items, and keep the claim between them."""
+        for item in items:
+            self.keep()
+            yield item
+
     def skip(self, item: object, error: Exception) -> None:
         """Note an item that the job goes on without, or raise `error` if it ends the job."""
         if isinstance(error, INTERRUPTIONS):

@@ -31,6 +31,7 @@ from django_recsim.models import (
     RouteRollup,
     Rule,
 )
+from django_recsim.models.reads import join
 from django_recsim.models.rules import ARTICLE_FIELDS, editing
 from django_recsim.sources import configured
 from django_recsim.sources.refs import Ref
@@ -170,8 +171,9 @@ def _move_reads(lease: Lease, new_ids: NewIds) -> int:
     reads by article.
     """
     narrowed = {"article__in": list(new_ids)} if len(new_ids) <= sql.BATCH else {}
-    found = Read.objects.filter(**narrowed).scan("article", between=lease.keep)
-    found = found[:, is_in(found[1], ints(new_ids))]
+    chunks = lease.along(Read.objects.filter(**narrowed).chunks("id", "article"))
+    former = ints(new_ids)
+    found = join((chunk.compress(is_in(chunk[1], former), axis=1) for chunk in chunks), 2)
     found = found[:, np.argsort(found[1], kind="stable")]
     for start in range(0, found.shape[1], sql.BATCH):
         by_article = defaultdict(list)

@@ -5,30 +5,24 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from django.db.models import Count, Exists, F, Max, Min, OuterRef, Q, QuerySet, Sum
+from django.db.models import Exists, OuterRef, Q, Sum
 
 from django_recsim import clock, conf
-from django_recsim.building import feedback, goals, read_totals
-from django_recsim.building.contributors import ALLOWED_READS_AN_HOUR, BoxQuota, limit
+from django_recsim.building import feedback, goals, read_rollups, read_totals
+from django_recsim.building.contributors import BoxQuota
 from django_recsim.building.leases import Lease
-from django_recsim.engine import influence
 from django_recsim.engine.trends import HOUR
 from django_recsim.models import (
     Article,
     ArticleRollup,
     BoxView,
-    Depth,
     ExperimentRollup,
     PlacementRollup,
-    Read,
-    ReadRollup,
     RouteRollup,
 )
 from django_recsim.models.rollups import COUNTS, BoxRollup
 from django_recsim.storage import sql
 
-# A read is counted again for this long, since it may yet be finished.
-OPEN_HOURS = 3
 COVERAGE_DAYS = 7
 LEADERS = MAX_UNSHOWN = 10
 
@@ -39,7 +33,7 @@ type _Sums = dict[type[BoxRollup], dict[tuple[Any, ...], Counter[str]]]
 def build(lease: Lease, *, from_scratch: bool = False) -> str:
     """Bring the rollups up to date, and return a summary."""
     read_totals.advance(lease)
-    hours = _count_reads(lease, from_scratch=from_scratch)
+    hours = read_rollups.count(lease, from_scratch=from_scratch)
     boxes = 0
     # Only as many rounds as are waiting now, or a busy site would never let it end.
     for _ in range(0, BoxView.objects.filter(pending=1).count(), sql.BATCH):
@@ -48,48 +42,6 @@ def build(lease: Lease, *, from_scratch: bool = False) -> str:
     feedback.fade(lease)
     lease.notes["coverage"] = _coverage()
     return f"{hours:,} hours of reads, {boxes:,} boxes"
-
-
-def _count_reads(lease: Lease, *, from_scratch: bool) -> int:
-    """Count whole hours again, and return how many had reads.
-
-    Those are the last few hours, and any that an import has added to.
-    """
-    now = clock.now()
-    top = Read.objects.aggregate(top=Max("id"))["top"] or 0
-    since = 0 if from_scratch else lease.notes.get("counted_at", 0) - OPEN_HOURS * HOUR
-    added = Read.objects.filter(id__gt=lease.notes.get("top", top))
-    since = min(since, added.aggregate(at=Min("at"))["at"] or since)
-    # Retention has deleted reads from earlier hours, so a new count of those would be too low.
-    first = max(since, now - conf.retention_seconds() + HOUR) // HOUR
-    reads = Read.objects.filter(last_at__gte=first * HOUR, at__gte=first * HOUR)
-    rows = _reads_by_hour(reads)
-    with lease.transaction():
-        ReadRollup.objects.filter(hour__gte=first).delete()
-        ReadRollup.objects.bulk_create(rows)
-    lease.notes.update(counted_at=now, top=top)
-    return len(rows)
-
-
-def _reads_by_hour(reads: QuerySet[Read]) -> list[ReadRollup]:
-    """Count reads, less those by which one network exceeds its limit in an hour."""
-    start = F("at") - F("at") % HOUR
-    count, done = Count("id"), Count("id", filter=Q(depth=Depth.FINISHED))
-    by_hour = reads.values_list(start).annotate(count=count, done=done).order_by()
-    rollups = {at: ReadRollup(int(at) // HOUR, *counted) for at, *counted in by_hour}
-    limits = {at: limit(rollup.reads, ALLOWED_READS_AN_HOUR) for at, rollup in rollups.items()}
-    network = F("network_key").bitrightshift(influence.ARTICLE_BITS)
-    by_network = reads.exclude(network_key=0).values_list(start, network)
-    busiest = (
-        by_network.annotate(count=count, done=done)
-        .filter(count__gt=ALLOWED_READS_AN_HOUR)
-        .order_by()
-    )
-    for at, _network, its_reads, its_done in busiest:
-        if at in rollups and (excess := its_reads - limits[at]) > 0:
-            rollups[at].reads -= excess
-            rollups[at].finished -= its_done * excess // its_reads
-    return list(rollups.values())
 
 
 def _count_boxes(lease: Lease) -> int:

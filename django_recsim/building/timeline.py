@@ -13,6 +13,7 @@ from django_recsim.engine.reads import Reads
 from django_recsim.engine.replay.timeline import SHOWN_BOX, ShownBoxes, Timeline, first_times
 from django_recsim.models import Article, Artifact, ArtifactKind, BoxView, Depth, Read
 from django_recsim.models.catalogue import listing
+from django_recsim.models.reads import WEIGHT_FIELDS, each_once, join, weighted_reads
 from django_recsim.storage.statements import readable_generation
 
 # Only the latest are replayed, which limits memory.
@@ -27,11 +28,17 @@ def site_timeline(*, with_unread: bool, keep_alive: Callable[[], None] = lambda:
     as it is to real boxes.
     """
     latest = Read.objects.order_by("-last_at").values_list("last_at", flat=True)
-    since = next(iter(latest[MAX_READS : MAX_READS + 1]), 0)
-    recent = Read.objects.active_since(since)
-    reads, columns = recent.with_weights("depth", "network_key", "box_view")
-    order = np.argsort(reads.at, kind="stable")
-    reads, (_, depth, network_key, box_view) = reads[order], columns[:, order]
+    since = latest[MAX_READS:].first() or 0
+    fields = ("id", *WEIGHT_FIELDS, "depth", "box_view")
+    chunks = []
+    for chunk in Read.objects.chunks_since(since, *fields):
+        chunks.append(chunk)
+        keep_alive()
+    columns = each_once(join(chunks, len(fields)))[1:]
+    del chunks
+    columns = columns[:, np.argsort(columns[WEIGHT_FIELDS.index("at")], stable=True)]
+    reader, article, at, network_key, from_box, depth, box_view = columns
+    reads = weighted_reads(reader, article, at, network_key, from_box)
     contributor = contributors(reads.reader, network_key)
     view_ids, impressions = _latest_impressions(since, keep_alive)
     boxes = _clicked_boxes(reads, contributor, box_view, view_ids, impressions)

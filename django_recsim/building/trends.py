@@ -11,24 +11,23 @@ from django.db.models import BinaryField, QuerySet
 from django.db.models.functions import Substr
 
 from django_recsim import clock, conf
+from django_recsim.building import read_pieces
 from django_recsim.building.blocks import Arrays, Results, Step, run_step
 from django_recsim.building.leases import Claim, Lease
 from django_recsim.building.slices import next_slice
 from django_recsim.engine import formats, packing, trends
-from django_recsim.engine.arrays import Ints, run_starts
+from django_recsim.engine.arrays import Flags, Ints, ints
 from django_recsim.engine.pool import MAX_NEW_IN_POOL, CandidatePool
 from django_recsim.engine.reads import Reads
+from django_recsim.engine.recount import Recount
 from django_recsim.engine.trends import PAIRING_SECONDS, Popularity, State
 from django_recsim.models import Article, Artifact, ArtifactKind, Read
 from django_recsim.models.catalogue import listing
-from django_recsim.models.reads import WEIGHT_FIELDS, weighted_reads
+from django_recsim.models.reads import WEIGHT_FIELDS, each_once, join, weighted_reads
 from django_recsim.storage import sql
 
 # With more new reads than this, the trends are rebuilt from scratch.
 MAX_READS_PER_UPDATE = 200_000
-READS_PER_BLOCK = 100_000
-# An article counts as so many reads, which keeps a block's results to a few megabytes.
-READS_PER_ARTICLE = 200
 # Reads commit out of id order. One that is this late is missed until the trends are next rebuilt.
 LATE_SECONDS = 300
 # After a rebuild, a read may still commit with an id this far below the highest.
@@ -43,6 +42,10 @@ class CountedReads:
     watermark: int
     ids: Ints
     times: Ints
+
+    def holds(self, ids: Ints) -> Flags:
+        """Return whether each of these reads is counted."""
+        return (ids <= self.watermark) | np.isin(ids, self.ids)
 
     def plus(self, ids: Ints, now: int) -> Self:
         """Return a copy that holds `ids` too, with the watermark as high as is safe."""
@@ -70,8 +73,8 @@ def _add_new_reads(lease: Lease, saved: Arrays) -> int:
         return _rebuild(lease)  # After an import or a long stop.
 
     now = clock.now()
-    columns = recent.scan(*WEIGHT_FIELDS)
-    new = columns[:, ~np.isin(columns[0], counted.ids)]
+    columns = each_once(sql.integer_columns(recent, "id", *WEIGHT_FIELDS))
+    new = columns[:, ~counted.holds(columns[0])]
     reads, earlier = _with_earlier(new[1:], counted)
     touched = np.unique((reads + earlier).article).tolist()
     rows = Artifact.objects.read(lease.generation, ArtifactKind.COVISITATION, touched)
@@ -113,71 +116,64 @@ def _rebuild(lease: Lease) -> int:
     """Count every read in the window, and publish a new generation."""
     now = clock.now()
     highest_id = Read.objects.order_by("-id").values_list("id", flat=True).first() or 0
-    window = Read.objects.active_since(now - conf.window_seconds())
-    ids, *columns = window.scan(*WEIGHT_FIELDS, between=lease.keep)
     watermark = max(0, highest_id - LATE_IDS)
-    late = ids[ids > watermark]
+    window = Read.objects.active_since(now - conf.window_seconds())
+    # The next update takes the reads that come meanwhile.
+    late = ints(window.filter(id__range=(watermark + 1, highest_id)).values_list("id", flat=True))
     counted = CountedReads(watermark, late, np.full(len(late), now))
-    reads = lease.during(weighted_reads, *columns)
-    del ids, columns
-    reads = reads[lease.during(np.lexsort, (reads.at, reads.reader))]
-    if len(reads) > MAX_READS_PER_UPDATE:
-        lease.progress(f"counting co-visitation in {len(reads):,} reads")
-    rows = run_step(lease, lease.during(CovisitationStep, reads, now))
+    chunks = window.filter(id__lte=highest_id).chunks(*read_pieces.WEIGHTED_FIELDS)
+    chunks = (chunk.compress(counted.holds(chunk[1]), axis=1) for chunk in chunks)
+    recount = Recount.from_pieces(read_pieces.weighted(chunks, lease), now)
+    if len(recount.reads) > MAX_READS_PER_UPDATE:
+        lease.progress(f"counting co-visitation in {len(recount.reads):,} reads")
+    rows = run_step(lease, lease.during(CovisitationStep, recount))
     lease.write_aside(ArtifactKind.COVISITATION, rows)
-    state = State(now, lease.during(trends.count_popularity, reads, now))
+    state = State(now, lease.during(recount.popularity))
     for kind, data in _site_rows(state, counted).items():
         lease.write_aside(kind, [(0, data)])
     lease.publish()
-    return len(reads)
+    return len(recount.reads)
 
 
 class CovisitationStep(Step):
-    """Counts co-visitation in reads that are sorted by reader and time.
+    """Counts co-visitation from scratch. A block gives the rows of some articles."""
 
-    A block is all the reads of some articles, and gives those articles' rows.
-    """
-
-    def __init__(self, reads: Reads, now: int) -> None:
-        self._reads = reads
-        self._now = now
-        order = np.argsort(reads.article, kind="stable")
-        starts = run_starts(reads.article[order])
-        numbers = (starts + READS_PER_ARTICLE * np.arange(len(starts))) // READS_PER_BLOCK
-        self._blocks = np.split(order, starts[run_starts(numbers)][1:])
+    def __init__(self, recount: Recount) -> None:
+        self._recount = recount
+        self._block_count = len(recount.blocks)
 
     def __len__(self) -> int:
-        return len(self._blocks)
+        return self._block_count
 
     def compute(self, block: int, claim: Claim) -> Results:
-        covisitation = trends.count_covisitation(self._reads, self._blocks[block], self._now)
-        return [(article, row.pack()) for article, row in covisitation.items()]
+        return [(article, row.pack()) for article, row in self._recount.covisitation(block)]
 
     def to_arrays(self) -> Mapping[str, Any]:
-        return {"now": self._now, **vars(self._reads)}
+        recount = self._recount
+        return {"now": recount.now, "articles": recount.articles, **vars(recount.reads)}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        now = int(arrays.pop("now"))
-        return cls(Reads(**arrays), now)
+        now, articles = int(arrays.pop("now")), arrays.pop("articles")
+        return cls(Recount(Reads(**arrays), articles, now))
 
 
 def _with_earlier(new: Ints, counted: CountedReads) -> tuple[Reads, Reads]:
     """Return the `new` reads with their weights, and the counted reads that they may pair with."""
     reader, _, at, network_key, _ = new
     since = int(at.min(initial=clock.now())) - PAIRING_SECONDS
-    recent = Read.objects.filter(at__gte=since).values_list("id", *WEIGHT_FIELDS)
-    found: set[tuple[int, ...]] = set()
+    recent, fields = Read.objects.filter(at__gte=since), ("id", *WEIGHT_FIELDS)
     # A read's weight also depends on how many from its network came before it.
-    for field, values in {"reader": reader, "network_key": network_key[network_key != 0]}.items():
-        for batch in sql.batches(np.unique(values).tolist()):
-            found.update(recent.filter(**{f"{field}__in": batch}))
-    rows = np.array(sorted(found), np.int64).reshape(-1, 1 + len(WEIGHT_FIELDS))
-    ids = rows[:, 0]
-    old = rows[(ids <= counted.watermark) | np.isin(ids, counted.ids), 1:]
-    both = weighted_reads(*np.concatenate([old.T, new], axis=1))
-    earlier = both[: len(old)]
-    return both[len(old) :], earlier[np.isin(earlier.reader, reader)]
+    found = (
+        sql.integer_columns(recent.filter(**{f"{field}__in": batch}), *fields)
+        for field, keys in {"reader": reader, "network_key": network_key[network_key != 0]}.items()
+        for batch in sql.batches(np.unique(keys).tolist())
+    )
+    columns = each_once(join(found, len(fields)))
+    old = columns[1:, counted.holds(columns[0])]
+    both = weighted_reads(*np.hstack([old, new]))
+    earlier = both[: old.shape[1]]
+    return both[len(earlier) :], earlier[np.isin(earlier.reader, reader)]
 
 
 def _site_rows(state: State, counted: CountedReads) -> dict[ArtifactKind, bytes]:

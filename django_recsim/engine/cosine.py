@@ -9,8 +9,9 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from sparse_dot_topn import sp_matmul_topn
 
-from django_recsim.engine.arrays import Floats, Ints, best_per_group, factorize, is_in, run_starts
+from django_recsim.engine.arrays import Floats, Ints, best_per_group, is_in, run_starts
 from django_recsim.engine.neighbours import Neighbours
+from django_recsim.engine.read_matrix import ReadMatrix, pairs_by_article
 from django_recsim.engine.reads import MIN_READERS, Reads
 from django_recsim.engine.similarity import item_cosine
 
@@ -20,24 +21,6 @@ PAIRS_PER_BLOCK = 20_000_000
 # Choosing an article's neighbours takes about as long as counting this many pairs.
 PAIRS_PER_ARTICLE = 4_000
 THREADS = min(4, os.cpu_count() or 1)
-
-
-def binary_matrix(rows: Ints, columns: Ints, shape: tuple[int, int]) -> csr_matrix:
-    """Return a matrix with 1 at each row and column, however often that cell is given."""
-    matrix = csr_matrix((np.ones(len(rows)), (rows, columns)), shape=shape)
-    matrix.data[:] = 1
-    return matrix
-
-
-class ReadMatrix:
-    """Readers by articles, both in id order, with 1 for a read, and each article's norm."""
-
-    def __init__(self, reads: Reads) -> None:
-        self.readers, rows = factorize(reads.reader)
-        self.articles, columns = factorize(reads.article)
-        self.matrix = binary_matrix(rows, columns, (len(self.readers), len(self.articles)))
-        self.reader_counts = np.bincount(self.matrix.indices, minlength=len(self.articles))
-        self.norms = np.sqrt(self.reader_counts)
 
 
 class Cosines:
@@ -50,7 +33,7 @@ class Cosines:
     def __init__(self, articles: Ints, lengths: Floats, by_reader: csr_matrix) -> None:
         self.articles, self.lengths, self.by_reader = articles, lengths, by_reader
         self._by_article = by_reader.T.tocsr()
-        self._pairs = self._by_article @ np.diff(by_reader.indptr).astype(np.int64)
+        self._pairs = pairs_by_article(by_reader)
         # Articles of similar size go together, since the largest sets the memory kept for each.
         order = np.argsort(-self._pairs, kind="stable")
         sizes = np.log2(self._pairs[order] + 1).astype(np.int64)
@@ -59,11 +42,10 @@ class Cosines:
         self.blocks = [rows for rows in np.split(order, cuts) if len(rows)]
 
     @classmethod
-    def from_reads(cls, reads: Reads) -> Self:
-        """Count the reads, without the articles and readers that can make no pair."""
-        table = ReadMatrix(_without_excess(reads))
+    def from_matrix(cls, table: ReadMatrix) -> Self:
+        """Leave out the articles and readers that can make no pair."""
         enough = np.flatnonzero(table.reader_counts >= MIN_READERS)
-        by_reader = table.matrix.astype(np.int32)[:, enough]
+        by_reader = table.matrix[:, enough]
         by_reader = by_reader[np.diff(by_reader.indptr) > 1]
         return cls(table.articles[enough], table.norms[enough], by_reader)
 
@@ -90,7 +72,7 @@ def heavy_readers(reader: Ints) -> Ints:
     return np.unique(ordered[MAX_READS_PER_READER:][too_many])
 
 
-def _without_excess(reads: Reads) -> Reads:
+def without_excess(reads: Reads) -> Reads:
     """Return `reads` with only the latest ones of each heavy reader."""
     if not len(readers := heavy_readers(reads.reader)):
         return reads

@@ -33,6 +33,19 @@ def weights(reader: Ints, at: Ints, network_key: Ints, from_box: Ints) -> Floats
 
     A click in our own box weighs nothing: it shows where the box pointed, not that it was right.
     """
+    return weights_by_rank(reader, at, network_ranks(at, network_key, from_box), from_box)
+
+
+def network_ranks(at: Ints, network_key: Ints, from_box: Ints) -> Ints:
+    """Return each read's place in time among those with its network key, from 1, or 0 for none."""
+    ranks = np.zeros(len(at), np.int64)
+    keyed = np.flatnonzero((network_key != 0) & (from_box == 0))
+    ranks[keyed] = _nth_of_key(network_key[keyed], at[keyed])
+    return ranks
+
+
+def weights_by_rank(reader: Ints, at: Ints, ranks: Ints, from_box: Ints) -> Floats:
+    """Return `weights` from the `network_ranks`, so that it needs no other reader's reads."""
     weight = np.ones(len(at), np.float32)
     if not len(at):
         return weight
@@ -42,9 +55,8 @@ def weights(reader: Ints, at: Ints, network_key: Ints, from_box: Ints) -> Floats
     nth = np.arange(1, len(line) + 1) - np.searchsorted(line, line - HOUR, side="right")
     weight[order] = np.minimum(1, FULL_READS_PER_HOUR / nth) ** 2
 
-    keyed = np.flatnonzero((network_key != 0) & (from_box == 0))
-    excess = np.maximum(0, _nth_of_key(network_key[keyed], at[keyed]) - FULL_READS_PER_NETWORK)
-    weight[keyed] *= (NETWORK_DECAY / (NETWORK_DECAY + excess)) ** 2
+    excess = np.maximum(0, ranks - FULL_READS_PER_NETWORK)
+    weight *= (NETWORK_DECAY / (NETWORK_DECAY + excess)) ** 2
     weight[from_box != 0] = 0
     return weight
 

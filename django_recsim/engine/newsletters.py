@@ -1,7 +1,7 @@
 """Chooses each reader's articles for a newsletter: a shortlist, which `blend.newsletter` ranks."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -46,27 +46,41 @@ class Picks(NamedTuple):
 
 
 class Newsletter:
-    """The choice of `articles` for `readers`, from the `reads` of the window that ends `now`.
+    """The choice of articles for the readers of `strengths`, which are the focused ones.
 
-    `strengths` are the focused ones of the same readers.
+    `ids`, `articles` and `metadata` describe the candidates. `away` has the seconds since each
+    reader's last read.
     """
 
     def __init__(
         self,
+        strengths: Strengths,
+        away: Ints,
+        ids: Ints,
+        articles: Articles,
+        metadata: Sequence[ArticleMetadata],
+    ) -> None:
+        self._strengths, self._ids, self._metadata = strengths, ids, metadata
+        self.articles = articles
+        self._away, self._activity = away, np.diff(strengths.histories.indptr)
+
+    @classmethod
+    def from_reads(
+        cls,
         reads: Reads,
         readers: Ints,
         strengths: Strengths,
-        articles: Ints,
+        ids: Ints,
         published: Ints,
         metadata: Sequence[ArticleMetadata],
         now: int,
-    ) -> None:
-        self._strengths, self._ids, self._metadata = strengths, articles, metadata
-        self.articles = Articles.from_reads(reads, articles, published, now)
+    ) -> Self:
+        """Work out what is needed from `reads`, which are of the window that ends `now`."""
         rows, is_theirs = Lookup(readers)(reads.reader)
         last_read = np.zeros(len(readers), np.int64)
         np.maximum.at(last_read, rows, reads.at[is_theirs])
-        self._away, self._activity = now - last_read, np.bincount(rows, minlength=len(readers))
+        articles = Articles.from_counts(newsletter.decayed_reads(reads, ids, now), published, now)
+        return cls(strengths, now - last_read, ids, articles, metadata)
 
     def pick(
         self,

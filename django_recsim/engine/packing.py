@@ -1,7 +1,7 @@
 """Turns named arrays into bytes and back, with no pickle."""
 
 from io import BytesIO
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,10 +9,18 @@ from numpy.typing import NDArray
 
 def pack(**arrays: Any) -> bytes:
     buffer = BytesIO()
-    np.savez(buffer, allow_pickle=False, **arrays)
+    write(buffer, **arrays)
     return buffer.getvalue()
 
 
 def unpack(data: bytes) -> dict[str, NDArray[Any]]:
-    with np.load(BytesIO(data), allow_pickle=False) as arrays:
+    return read(BytesIO(data))
+
+
+def write(stream: IO[bytes], /, **arrays: Any) -> None:
+    np.savez(stream, allow_pickle=False, **arrays)
+
+
+def read(stream: IO[bytes]) -> dict[str, NDArray[Any]]:
+    with np.load(stream, allow_pickle=False) as arrays:
         return dict(arrays)

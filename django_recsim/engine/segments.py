@@ -1,6 +1,7 @@
 """How often and how lately each reader has read, and who is new, loyal, fading or lapsed."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -9,12 +10,14 @@ import numpy as np
 
 from django_recsim.engine import churn
 from django_recsim.engine.arrays import Flags, Floats, Ints, run_starts
+from django_recsim.engine.columns import Column
 
 DAY = 86_400
 # A month without a read is a lapse.
 LAPSE_DAYS = 30
 # One or two visits may be chance, and there is nothing to fade from.
 MIN_HABIT_DAYS = 3
+READS_AT_ONCE = 1_000_000
 
 
 class Periods(NamedTuple):
@@ -64,11 +67,7 @@ class Activity:
 
     def where(self, kept: Flags) -> Self:
         """Return the reads that `kept` marks, with no copy if that is all of them."""
-        if kept.all():
-            return self
-        return replace(
-            self, reader=self.reader[kept], first_at=self.first_at[kept], last_at=self.last_at[kept]
-        )
+        return self if kept.all() else self._only(kept)
 
     def days_ago(self, days: int) -> Self:
         """Return the reads as they stood so many days ago."""
@@ -81,24 +80,39 @@ class Activity:
     def days_away(self) -> Floats:
         """The days since each reader's last read, which is infinite for one who has none."""
         latest = np.full(self.readers, -np.inf)
-        np.maximum.at(latest, self.reader, self.last_at.astype(np.float64))
+        for part in self._parts():
+            np.maximum.at(latest, part.reader, part.last_at.astype(np.float64))
         return np.asarray(np.maximum(0, self.now - latest) / DAY)
 
     def articles_read(self, days: int) -> Ints:
         """Return how many articles each reader has read in the last `days`."""
-        is_recent = self.last_at >= self.now - days * DAY
-        return np.bincount(self.reader[is_recent], minlength=self.readers)
+        counts = np.zeros(self.readers, np.int64)
+        for part in self._parts():
+            np.add.at(counts, part.reader[part.last_at >= self.now - days * DAY], 1)
+        return counts
 
     def days_read(self, days: int) -> Ints:
         """Return on how many calendar days each reader has read, within the last `days`."""
         since, width = self.now - days * DAY, days + 2
-        is_earlier_visit = (self.first_at >= since) & (self.first_at < self.last_at)
-        parts = []
-        for at, kept in ((self.last_at, self.last_at >= since), (self.first_at, is_earlier_visit)):
-            days_before_today = np.maximum(0, -((at[kept] - self.midnight) // DAY))
-            parts.append(self.reader[kept] * width + days_before_today)
-        visits = np.sort(np.concatenate(parts))
+        column = Column(np.int64)
+        for part in self._parts():
+            is_earlier = (part.first_at >= since) & (part.first_at < part.last_at)
+            for at, kept in ((part.last_at, part.last_at >= since), (part.first_at, is_earlier)):
+                days_before_today = np.maximum(0, -((at[kept] - self.midnight) // DAY))
+                keys = np.sort(part.reader[kept].astype(np.int64) * width + days_before_today)
+                column.extend(keys[run_starts(keys)])
+        visits = column.finish()
+        visits.sort()
         return np.bincount(visits[run_starts(visits)] // width, minlength=self.readers)
+
+    def _parts(self) -> Iterator[Self]:
+        """Yield the reads a slice at a time, so that no step needs a copy of them all."""
+        for start in range(0, len(self.reader), READS_AT_ONCE):
+            yield self._only(slice(start, start + READS_AT_ONCE))
+
+    def _only(self, which: Flags | slice) -> Self:
+        reader, first_at, last_at = self.reader[which], self.first_at[which], self.last_at[which]
+        return replace(self, reader=reader, first_at=first_at, last_at=last_at)
 
 
 class Stages:

@@ -10,9 +10,9 @@ from scipy.sparse import csr_matrix, hstack, identity, vstack
 from sparse_dot_topn import sp_matmul_topn
 
 from django_recsim.engine.arrays import EMPTY, Floats, Ints, ints, locate, run_starts
-from django_recsim.engine.cosine import THREADS, ReadMatrix, binary_matrix
+from django_recsim.engine.cosine import THREADS
 from django_recsim.engine.neighbours import Neighbours
-from django_recsim.engine.reads import Reads
+from django_recsim.engine.read_matrix import COUNT_TYPE, ReadMatrix, binary_matrix, pairs_by_article
 from django_recsim.engine.similarity import item_cosine
 
 # Equal sums differ in their last bits by the order of adding; that must not break a tie.
@@ -26,19 +26,20 @@ _BARRED = -1e12
 
 
 class Strengths:
-    """The strengths of articles for `readers`, from everybody's `reads`.
+    """The strengths of articles for `readers`, from the `table` of everybody's reads.
 
     `focused` squares each cosine, so that a few close articles outweigh many loose ones, and adds
     a little for each read, so that activity decides where the cosines say little.
     """
 
-    def __init__(self, reads: Reads, readers: Ints, *, focused: bool) -> None:
-        self._table = table = ReadMatrix(reads)
+    def __init__(self, table: ReadMatrix, readers: Ints, *, focused: bool) -> None:
+        self._table = table
         self.articles, self._read = table.articles, table.matrix
         rows, found = locate(table.readers, readers)
         self._read.resize(len(table.readers) + 1, len(self.articles))  # A row for no history
         #: By reader and article, 1 for a read.
         self.histories = self._read[np.where(found, rows, len(table.readers))]
+        self.histories.data = self.histories.data.astype(np.float64)
         self._power = 2 if focused else 1
         self._activity = np.diff(self.histories.indptr) * focused / max(1, len(self.articles))
         #: Similarities to use in place of an article's cosines.
@@ -115,8 +116,10 @@ class Strengths:
             return []
         order = np.arange(len(articles)) if factors is None else np.argsort(-factors)
         positions, found = locate(self.articles, articles[order])
-        pairs = np.append(self._read.T @ np.diff(self._read.indptr), 0)[positions] * found
-        cuts = run_starts(np.cumsum(pairs.clip(max=len(self.articles))) // PAIRS_PER_BLOCK)[1:]
+        # A block holds its articles' readers, and then each one's similarity to the others.
+        sizes = pairs_by_article(self._read).clip(max=len(self.articles))
+        sizes = np.append(np.maximum(sizes, self._table.reader_counts), 0)[positions] * found
+        cuts = run_starts(np.cumsum(sizes) // PAIRS_PER_BLOCK)[1:]
         cuts = cuts if factors is None else np.union1d(cuts, FIRST_BLOCK_ENDS)
         return [np.sort(block) for block in np.split(order, cuts) if len(block)]
 
@@ -125,7 +128,7 @@ class Strengths:
         positions, found = locate(self.articles, articles)
         found &= ~np.isin(articles, ints(self.substitutes))
         shape = len(self.articles), len(articles)
-        chosen = binary_matrix(positions[found], np.flatnonzero(found), shape)
+        chosen = binary_matrix(positions[found], np.flatnonzero(found), shape, COUNT_TYPE)
         shared = (self._read.T @ (self._read @ chosen)).tocoo()
         other, norms = positions[shared.col], self._table.norms
         values = item_cosine(shared.data, norms[shared.row], norms[other])

@@ -1,6 +1,6 @@
 """Decayed popularity and co-visitation: what is being read now, and with what."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple, Self
@@ -178,12 +178,11 @@ def update(state: State, reads: Reads, *, now: int, earlier: Reads = NO_READS) -
     return State(now, _add_reads(state, reads, is_new, now), {**state.covisitation, **changed})
 
 
-def count_popularity(reads: Reads, now: int) -> Popularity:
-    """Count popularity from scratch. `reads` are in order of reader and time."""
-    starts, state = run_starts(reads.reader), State(now)
-    cuts = [*starts[run_starts(starts // READS_AT_ONCE)].tolist(), len(reads)]
-    for start, end in pairwise(cuts):
-        state = State(now, _add_reads(state, reads[start:end], np.ones(end - start, np.bool_), now))
+def count_popularity(parts: Iterable[Reads], now: int) -> Popularity:
+    """Count popularity from scratch, from parts of whole readers in order of reader and time."""
+    state = State(now)
+    for reads in parts:
+        state = State(now, _add_reads(state, reads, np.ones(len(reads), np.bool_), now))
     return state.popularity
 
 

@@ -1,6 +1,6 @@
 """What readers did. Readers and articles are ids from `engine.ids`; times are Unix seconds."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import ClassVar, NamedTuple
 
@@ -15,7 +15,8 @@ from django_recsim.models.base import PrimaryModel, PrimaryQuerySet
 from django_recsim.models.privacy import Erasure
 from django_recsim.storage import sql, statements, upserts
 
-CHUNK = 50_000
+# Short queries let SQLite's writers in between them, and let a job renew its lease.
+READS_PER_CHUNK = 100_000
 # A page view may come this long before the report of the click that led to it.
 SAME_CLICK_SECONDS = 60
 WEIGHT_FIELDS = ("reader", "article", "at", "network_key", "from_box")
@@ -41,12 +42,14 @@ def weighted_reads(
     return Reads(reader, article, at, influence.weights(reader, at, network_key, from_box))
 
 
-def _concatenate(chunks: Iterator[Ints], width: int, between: Callable[[], None]) -> Ints:
-    parts = [np.empty((width, 0), np.int64)]
-    for chunk in chunks:
-        parts.append(chunk)
-        between()
-    return np.concatenate(parts, axis=1)
+def each_once(columns: Ints) -> Ints:
+    """Return columns whose first is the id, in id order and without repeats."""
+    return columns[:, np.unique(columns[0], return_index=True)[1]]
+
+
+def join(chunks: Iterable[Ints], width: int) -> Ints:
+    """Return the columns of all the chunks, of which each has `width`."""
+    return np.concatenate([np.empty((width, 0), np.int64), *chunks], axis=1)
 
 
 class Depth(models.IntegerChoices):
@@ -130,67 +133,41 @@ class ReadQuerySet(PrimaryQuerySet["Read"]):
     def active_since(self, moment: int) -> ReadQuerySet:
         return self.filter(last_at__gte=moment)
 
-    def scan(self, *fields: str, between: Callable[[], None] = lambda: None) -> Ints:
-        """Return an array for `id` and for each of `fields`, in id order.
+    def chunks(self, *fields: str) -> Iterator[Ints]:
+        """Yield an array for each of `fields`, for one range of ids after another.
 
-        `between` is called after each query.
+        Within a range the reads are in any order. Each query is short, however few reads match.
         """
-        return _concatenate(self._chunks(fields), 1 + len(fields), between)
-
-    def scan_unordered(self, *fields: str, between: Callable[[], None]) -> Ints:
-        """Return an array for each of `fields`, in any order. Use it for most of the table."""
-        return _concatenate(self._id_ranges(fields), len(fields), between)
-
-    def with_weights(self, *fields: str) -> tuple[Reads, Ints]:
-        """Return the reads with their weights, and an array for `id` and for each of `fields`."""
-        ids, *columns = self.scan(*WEIGHT_FIELDS, *fields)
-        count = len(WEIGHT_FIELDS)
-        return weighted_reads(*columns[:count]), np.stack([ids, *columns[count:]])
-
-    def of_articles(self, articles: Ints, since: int, *fields: str) -> Ints:
-        """Return arrays of reader, article, depth and `fields`, for the reads since a time.
-
-        With many `articles`, the reads of other articles are returned too.
-        """
-        recent = self.active_since(since)
-        if len(articles) <= sql.BATCH:
-            recent = recent.filter(article__in=articles.tolist())
-        # Without the sum, the database would walk through every older read to find the first.
-        first = recent.aggregate(first=models.Min(models.F("id") + 0, default=0))["first"]
-        found = recent.filter(id__gte=first) if first else recent.none()
-        return found.scan("reader", "article", "depth", *fields)[1:]
-
-    def recent_or_of_articles(self, since: int, articles: Ints) -> Ints:
-        """Return the reads since a time, and the older reads of `articles`.
-
-        The arrays are reader, article, last time, depth and network key.
-        """
-        fields = ("reader", "article", "last_at", "depth", "network_key")
-        parts = [np.empty((len(fields), 0), np.int64)]
-        for chunk in self._id_ranges(fields):
-            _, article, last_at, _, _ = chunk
-            wanted = last_at >= since
-            wanted[~wanted] = is_in(article[~wanted], articles)
-            parts.append(chunk.compress(wanted, axis=1))
-        return np.concatenate(parts, axis=1)
-
-    def _id_ranges(self, fields: Sequence[str]) -> Iterator[Ints]:
-        """Yield the columns of one range of ids after another, which needs no sorting."""
         ids = Read.objects.order_by("id").values_list("id", flat=True)
         end = 0
         while (start := ids.filter(id__gte=end).first()) is not None:
-            end = start + 2 * CHUNK
+            end = start + READS_PER_CHUNK
             yield sql.integer_columns(self.filter(id__gte=start, id__lt=end), *fields)
 
-    def _chunks(self, fields: Sequence[str]) -> Iterator[Ints]:
-        """Yield the columns in id order. Short queries let SQLite's writers in between them."""
-        rest = ordered = self.order_by("id")
-        while True:
-            chunk = sql.integer_columns(rest[:CHUNK], "id", *fields)
-            yield chunk[:, np.argsort(chunk[0], kind="stable")]
-            if chunk.shape[1] < CHUNK:
-                return
-            rest = ordered.filter(id__gt=int(chunk[0].max()))
+    def chunks_since(self, moment: int, *fields: str) -> Iterator[Ints]:
+        """Yield an array for each of `fields`, for one span of time after another.
+
+        Unlike `chunks`, it looks at no older read. One that is repeated meanwhile may come twice.
+        """
+        times = Read.objects.order_by("last_at").values_list("last_at", flat=True)
+        while end := times.filter(last_at__gt=moment)[READS_PER_CHUNK:].first():
+            yield sql.integer_columns(self.filter(last_at__gte=moment, last_at__lt=end), *fields)
+            moment = end
+        yield sql.integer_columns(self.active_since(moment), *fields)
+
+    def rough_count(self) -> int:
+        """Return a number that is no lower than the count of all reads, without counting them."""
+        ids = Read.objects.order_by("id").values_list("id", flat=True)
+        return (ids.last() or 0) - (ids.first() or 0) + 1
+
+    def of_articles(self, articles: Ints, since: int, *fields: str) -> Ints:
+        """Return reader, article, depth and `fields` for the reads of `articles` since a time."""
+        few = len(articles) <= sql.BATCH
+        reads = self.filter(article__in=articles.tolist()) if few else self
+        columns = ("reader", "article", "depth", *fields)
+        chunks = reads.chunks_since(since, *columns)
+        theirs = (chunk.compress(is_in(chunk[1], articles), axis=1) for chunk in chunks)
+        return join(theirs, len(columns))
 
 
 ReadManager = models.Manager.from_queryset(ReadQuerySet)

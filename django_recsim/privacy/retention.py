@@ -15,7 +15,8 @@ def apply(lease: Lease) -> str:
     """Delete every row that is past its retention time, and return a summary."""
     now = clock.now()
     oldest = now - conf.retention_seconds()
-    deleted = sql.delete_in_batches(models.Read.objects.filter(last_at__lt=oldest), lease.keep)
+    old_reads = models.Read.objects.filter(last_at__lt=oldest).order_by("last_at")
+    deleted = sql.delete_in_batches(old_reads, lease.keep)
     counted_arms = models.Assignment.objects.filter(pending=0)
     for rows in (
         # A read or a conversion that was on its way when its reader opted out.
@@ -23,7 +24,7 @@ def apply(lease: Lease) -> str:
         models.Conversion.objects.filter(reader__in=models.OptOut.objects.values("id")),
         models.Conversion.objects.filter(at__lt=oldest),
         models.CreditRollup.objects.filter(day__lt=clock.day(oldest)),
-        models.BoxView.objects.filter(at__lt=oldest),
+        models.BoxView.objects.filter(at__lt=oldest).order_by("at"),
         models.ArticleRollup.objects.filter(day__lt=clock.day(oldest)),
         models.RouteRollup.objects.filter(last_day__lt=clock.day(oldest)),
         models.ReadRollup.objects.filter(hour__lt=oldest // HOUR),

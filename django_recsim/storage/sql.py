@@ -86,9 +86,14 @@ def batches[T](items: Sequence[T], size: int = BATCH) -> Iterator[Sequence[T]]:
 
 
 def delete_in_batches(queryset: QuerySet[Any], between: Callable[[], None] = lambda: None) -> int:
-    """Delete the rows, calling `between` after each batch, and return their number."""
+    """Delete the rows, calling `between` after each batch, and return their number.
+
+    For a large table, order the rows by the indexed column that selects them. Otherwise PostgreSQL
+    may look for each batch from the start of the table.
+    """
     deleted = 0
-    while keys := list(queryset.order_by().values_list("pk", flat=True)[:BATCH]):
+    found = queryset.order_by(*queryset.query.order_by).values_list("pk", flat=True)
+    while keys := list(found[:BATCH]):
         deleted += queryset.filter(pk__in=keys).delete()[0]
         between()
     return deleted

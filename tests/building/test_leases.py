@@ -93,7 +93,8 @@ def test_of_many_racing_for_a_lease_one_wins():
 
 
 @pytest.mark.parametrize(
-    ("module", "step"), [(text, "fit"), (trends, "weighted_reads"), (cosine, "heavy_readers")]
+    ("module", "step"),
+    [(text, "fit"), (trends.Recount, "popularity"), (cosine.Cosines, "from_matrix")],
 )
 def test_a_lease_is_kept_through_a_computation_however_long(module, step, monkeypatch):
     crowd_reads(*publish_many(4))

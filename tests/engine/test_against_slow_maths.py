@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_matrix
 from scipy.stats import binomtest
 
-from django_recsim.engine import cosine, influence, intervals, strength, trends
+from django_recsim.engine import cosine, influence, intervals, recount, strength, trends
 from django_recsim.engine.arrays import ints, is_in, top
 from django_recsim.engine.blend import learning
 from django_recsim.engine.blend.weights import Weights
+from django_recsim.engine.read_matrix import ReadMatrix
 from django_recsim.engine.reads import Reads
 from django_recsim.engine.replay.windows import NumberedReads, WindowCosine
 from django_recsim.engine.trends import Covisitation, State, update
@@ -46,7 +47,7 @@ def slow_cosine(readers, one, other):
 
 
 def neighbours(log):
-    cosines = cosine.Cosines.from_reads(as_reads(log))
+    cosines = cosine.Cosines.from_matrix(ReadMatrix([cosine.without_excess(as_reads(log))]))
     return [each for block in cosines.blocks for each in cosines.block_neighbours(block)]
 
 
@@ -88,7 +89,7 @@ def test_each_readers_best_articles_are_exact_and_ties_go_to_the_first(
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(strength, "PAIRS_PER_BLOCK", pairs)
         patch.setattr(strength, "FIRST_BLOCK_ENDS", (2, 20))
-        strengths = strength.Strengths(reads, ints(members), focused=focused)
+        strengths = strength.Strengths(ReadMatrix([reads]), ints(members), focused=focused)
         best, sums = strengths.best_sums(ints(offered), count, barred, factors)
         values = strengths.with_activity(sums)
 
@@ -174,8 +175,12 @@ def test_starting_afresh_counts_the_same_as_an_update(log, at_once):
     by_reader, whole = reads[np.lexsort((reads.at, reads.reader))], update(State(), reads, now=NOW)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(trends, "READS_AT_ONCE", at_once)
-        covisitation = trends.count_covisitation(by_reader, np.argsort(by_reader.article), NOW)
-        afresh = State(NOW, trends.count_popularity(by_reader, NOW), covisitation)
+        patch.setattr(recount, "READS_PER_SORT", at_once)
+        patch.setattr(recount, "READS_PER_BLOCK", at_once)
+        pieces = [by_reader[by_reader.reader < 2], by_reader[by_reader.reader >= 2]]
+        counter = recount.Recount.from_pieces(pieces, NOW)
+        rows = [row for block in range(len(counter.blocks)) for row in counter.covisitation(block)]
+        afresh = State(NOW, counter.popularity(), dict(rows))
     assert np.allclose(afresh.popularity.counts, whole.popularity.counts, atol=1e-5)
     assert table(afresh) == {k: pytest.approx(v, abs=1e-4) for k, v in table(whole).items()}
 

@@ -104,7 +104,7 @@ def refresh(lease: Lease) -> str:
     began, segments = clock.now(), by_name()
     readers = np.sort(members.everyone().reader)
     lease.keep()
-    population = Population.from_scan(readers, ints(sensitive_ids()), lease.keep)
+    population = Population.from_scan(readers, ints(sensitive_ids()), lease)
     counts = {}
     for criteria in segments.values():
         counts[criteria.fingerprint()] = population.count(criteria)

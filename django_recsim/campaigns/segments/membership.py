@@ -1,15 +1,17 @@
 """Works out which members of the audience are in a segment, from their reads."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
 from django.db.models import F, QuerySet
 
 from django_recsim import clock, conf
+from django_recsim.building.leases import Lease
 from django_recsim.campaigns.segments.criteria import Criteria, periods, retention_days
 from django_recsim.engine.arrays import Flags, Ints, Lookup, is_in
-from django_recsim.engine.ids import ReaderKind
+from django_recsim.engine.columns import Column
+from django_recsim.engine.ids import KIND_BITS, ReaderKind
 from django_recsim.engine.segments import Activity, Stages
 from django_recsim.models import Article, OptOut, Read, catalogue
 from django_recsim.models.attributes import articles_with
@@ -17,45 +19,47 @@ from django_recsim.sources import attributes
 from django_recsim.storage import sql
 
 _FIELDS = ("reader", "article", "at", "last_at")
-# The bits of a reader's id that hold its kind.
-_KIND_BITS = 3
 
 
 class Population:
     """Some members with the reads that count: none that is sensitive, and none of who opted out."""
 
-    def __init__(self, readers: Ints, reads: Ints, sensitive: Ints) -> None:
-        """`reads` has a row for each of `_FIELDS`, and may hold those of other readers too."""
+    def __init__(self, readers: Ints, chunks: Iterable[Ints], sensitive: Ints) -> None:
+        """Each chunk has an array for each of `_FIELDS`, and may hold other readers' reads too."""
         now = clock.now()
-        reader, article, first_at, last_at = reads
-        kept = last_at >= now - conf.retention_seconds()  # The job that deletes them may be late.
-        kept &= ~is_in(article, sensitive) & ~is_in(reader, OptOut.reader_ids())
-        rows, is_member = Lookup(readers)(reader[kept])
-        kept[kept] = is_member
+        find, opted_out = Lookup(readers), OptOut.reader_ids()
+        columns = Column(np.int32), Column(np.int64), Column(np.int64), Column(np.int64)
+        for chunk in chunks:
+            reader, article, _, last_at = chunk
+            kept = last_at >= now - conf.retention_seconds()  # Their deletion may be late.
+            kept &= ~is_in(article, sensitive) & ~is_in(reader, opted_out)
+            rows, is_member = find(reader[kept])
+            kept[kept] = is_member
+            for column, values in zip(columns, (rows, *chunk[1:, kept]), strict=True):
+                column.extend(values)
+        rows, article, first_at, last_at = (column.finish() for column in columns)
         midnight = clock.seconds(clock.moment(now).date())
         self.size = len(readers)
         #: The article of each read.
-        self.article = article[kept]
-        self.activity = Activity(self.size, rows, first_at[kept], last_at[kept], now, midnight)
+        self.article: Ints = article
+        self.activity = Activity(self.size, rows, first_at, last_at, now, midnight)
         self.stages = Stages(self.activity, retention_days(), periods())
 
     @classmethod
-    def from_scan(
-        cls, readers: Ints, sensitive: Ints, between: Callable[[], None] = lambda: None
-    ) -> Self:
-        """Go through the whole table of reads, and call `between` after each query."""
-        known: Any = Read.objects.alias(kind=F("reader").bitand(_KIND_BITS))
-        reads = known.filter(kind=int(ReaderKind.KNOWN)).scan_unordered(*_FIELDS, between=between)
-        return cls(readers, reads, sensitive)
+    def from_scan(cls, readers: Ints, sensitive: Ints, lease: Lease | None = None) -> Self:
+        """Go through the whole table of reads, and keep the lease meanwhile."""
+        known: Any = Read.objects.alias(kind=F("reader").bitand(KIND_BITS))
+        chunks = known.filter(kind=int(ReaderKind.KNOWN)).chunks(*_FIELDS)
+        return cls(readers, lease.along(chunks) if lease else chunks, sensitive)
 
     @classmethod
     def from_index(cls, readers: Ints) -> Self:
         """Look up the reads of a few readers. The catalogue says which articles are sensitive."""
-        reads = [np.empty((len(_FIELDS), 0), np.int64)]
-        for batch in sql.batches(readers.tolist()):
-            reads.append(sql.integer_columns(Read.objects.filter(reader__in=batch), *_FIELDS))
-        sensitive = _ids(Article.objects.filter(sensitive=True))
-        return cls(readers, np.hstack(reads), sensitive)
+        chunks = (
+            sql.integer_columns(Read.objects.filter(reader__in=batch), *_FIELDS)
+            for batch in sql.batches(readers.tolist())
+        )
+        return cls(readers, chunks, _ids(Article.objects.filter(sensitive=True)))
 
     def members_of(self, criteria: Criteria) -> Flags:
         """Return which of the members are in a segment."""

@@ -10,19 +10,16 @@ from django_recsim.campaigns.members import Members
 from django_recsim.campaigns.options import Options
 from django_recsim.campaigns.people import People
 from django_recsim.campaigns.reports import Step
+from django_recsim.campaigns.targeting.reading import Reading
 from django_recsim.campaigns.unsubscribes import Unsubscribed
-from django_recsim.engine.arrays import Flags, ints, is_in
-from django_recsim.engine.reads import Reads
-from django_recsim.models import Campaign, CampaignPart, OptOut, PartKind, catalogue
+from django_recsim.engine.arrays import Flags
+from django_recsim.models import Campaign, CampaignPart, OptOut, PartKind
 
 
 def apply(
-    campaign: Campaign, members: Members, people: People, reads: Reads, now: int
+    campaign: Campaign, members: Members, people: People, reading: Reading, now: int
 ) -> Iterator[tuple[Step, Flags]]:
-    """Yield each filter that is in force, with a mask of the members that it removes.
-
-    `reads` must hold no read of a sensitive article.
-    """
+    """Yield each filter that is in force, with a mask of the members that it removes."""
     options = Options(**campaign.options)
     if (chosen := CampaignPart.objects.read(campaign.pk, PartKind.CHOSEN_READERS)) is not None:
         yield Step.UNSELECTED, ~np.isin(members.reader, chosen)
@@ -34,14 +31,9 @@ def apply(
     if (has_left := Unsubscribed().among(members.reader, members.email_digest)).any():
         yield Step.UNSUBSCRIBED, has_left
     if options.active_days:
-        is_recent = reads.at >= now - options.active_days * conf.DAY
-        yield Step.INACTIVE, ~np.isin(members.reader, reads.reader[is_recent])
+        yield Step.INACTIVE, reading.last_read < now - options.active_days * conf.DAY
     if options.reader_sections:
-        sections = map(catalogue.in_section, options.reader_sections)
-        articles = ints(id_ for each in sections for id_ in each.values_list("id", flat=True))
-        in_sections = is_in(reads.article, articles)
-        in_sections &= reads.at >= now - conf.window_seconds()
-        yield Step.OTHER_SECTIONS, ~np.isin(members.reader, reads.reader[in_sections])
+        yield Step.OTHER_SECTIONS, ~reading.has_read_sections
     if options.cap is not None:
         capped = history.at_cap(people, options, history.sent_campaigns(), now)
         yield Step.CAPPED, capped[people.person]

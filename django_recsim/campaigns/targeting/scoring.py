@@ -15,14 +15,15 @@ from django_recsim.campaigns.people import People
 from django_recsim.campaigns.reports import Report
 from django_recsim.campaigns.targeting import filters
 from django_recsim.campaigns.targeting.candidates import get_candidates
+from django_recsim.campaigns.targeting.reading import Reading
 from django_recsim.campaigns.targeting.segments import SegmentFilters
-from django_recsim.engine.arrays import Ints, ints, is_in
-from django_recsim.engine.cosine import binary_matrix
-from django_recsim.engine.influence import are_independent
+from django_recsim.engine.arrays import ints
+from django_recsim.engine.blend.newsletter import Articles
 from django_recsim.engine.newsletters import Newsletter
-from django_recsim.engine.reads import MIN_READERS, Reads
+from django_recsim.engine.read_matrix import binary_matrix
+from django_recsim.engine.reads import MIN_READERS
 from django_recsim.engine.strength import Strengths
-from django_recsim.models import Article, Campaign, PartKind, Read
+from django_recsim.models import Article, Campaign, PartKind
 from django_recsim.storage import sql
 
 TITLES_SHOWN = 10
@@ -61,55 +62,41 @@ class Scores:
         progress(20, _("Fetching reads"))
         sensitive = ints(sensitive_ids())
         # First, so that the reads of the segments and of the strengths are never held together.
-        by_segment = [
-            *segments.apply(self.members, self.people, sensitive, self.report, lease.keep)
-        ]
-        reads, known_pairs = self._fetch_history(now, sensitive)
+        by_segment = [*segments.apply(self.members, self.people, sensitive, self.report, lease)]
+        reading = Reading(
+            options, self.members.reader, self.people, self.ids, sensitive, now, lease
+        )
 
         progress(45, _("Filtering"))
         passes = np.ones(len(self.members.reader), np.bool_)
-        others = filters.apply(campaign, self.members, self.people, reads, now)
+        others = filters.apply(campaign, self.members, self.people, reading, now)
         for step, removed in chain(others, by_segment):
             self.report.steps.append((step.value, int(np.count_nonzero(passes & removed))))
             passes &= ~removed
         self.eligible = np.flatnonzero(passes)
-        person, article = known_pairs
+        sent = history.sent_pairs(self.people, self.ids, history.sent_campaigns())
+        read = [] if options.include == Include.ALL else reading.read_pairs
+        person, article = np.hstack([sent, *read])
         known = binary_matrix(person, article, (self.people.count, len(self.ids)))
         #: Readers by articles: what each has read or was sent.
         self.excluded = known[self.people.person[passes]]
 
         progress(50, _("Working out strengths"))
-        reads = reads.where(reads.at >= now - conf.window_seconds())
         focused = options.strength == Strength.FOCUSED
-        self.strengths = Strengths(reads, self.members.reader[passes], focused=focused)
+        self.strengths = Strengths(reading.matrix, self.members.reader[passes], focused=focused)
         #: The articles whose reads shape the list.
         self.read_articles = np.union1d(self.strengths.articles, segments.read_articles)
         self.newsletter = None
         # Articles that nobody chose have yet to show that they are worth a newsletter's slot.
         if focused and chosen is None and options.kind == Kind.PERSONAL:
-            self.newsletter = self._make_newsletter(reads, now)
+            self.newsletter = self._make_newsletter(reading, now)
             self.report.is_newsletter = True
-        del reads
+        del reading
         if focused:
             self._fall_back_on_text(lease, progress)
 
-    def _fetch_history(self, now: int, sensitive: Ints) -> tuple[Reads, Ints]:
-        """Return the reads that strengths may use, and the pairs that were already read or sent."""
-        span = max(conf.window_seconds(), (self.options.active_days or 0) * conf.DAY)
-        reader, article, last_at, depth, network_key = Read.objects.recent_or_of_articles(
-            now - span, self.ids
-        )
-        known = history.sent_pairs(self.people, self.ids, history.sent_campaigns())
-        if self.options.include != Include.ALL:
-            read = history.read_pairs(self.people, self.ids, reader, article, depth)
-            known = np.hstack([known, read])
-        usable = ~is_in(article, sensitive)
-        if self.options.strength == Strength.FOCUSED:  # The plain cosine is exact.
-            usable &= are_independent(reader, network_key)
-        return Reads.unweighted(reader, article, last_at).where(usable), known
-
-    def _make_newsletter(self, reads: Reads, now: int) -> Newsletter:
-        size, readers = self.candidates.size, self.members.reader[self.eligible]
+    def _make_newsletter(self, reading: Reading, now: int) -> Newsletter:
+        size = self.candidates.size
         articles = self.candidates.articles[:size]
         published = ints(each.times.published for each in articles)
         if not published.all():  # An undated article's age counts from the update that found it.
@@ -118,7 +105,10 @@ class Scores:
                 each.times.published or found.get(each.ref.id, now) for each in articles
             )
         metadata = [each.metadata for each in articles]
-        return Newsletter(reads, readers, self.strengths, self.ids[:size], published, metadata, now)
+        described = Articles.from_counts(reading.decayed_reads[:, :size], published, now)
+        last_read = reading.last_read[self.eligible]
+        away = now - last_read * (last_read >= now - conf.window_seconds())
+        return Newsletter(self.strengths, away, self.ids[:size], described, metadata)
 
     def _fall_back_on_text(self, lease: Lease, progress: Progress) -> None:
         """Use text similarity for each candidate that has too few readers for a cosine."""

@@ -1,10 +1,11 @@
 """The filters by segment. Their members are worked out anew for each list."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 from django.utils.translation import gettext as _
 
+from django_recsim.building.leases import Lease
 from django_recsim.campaigns.members import Members
 from django_recsim.campaigns.options import CampaignError, Options
 from django_recsim.campaigns.people import People
@@ -35,12 +36,12 @@ class SegmentFilters:
         people: People,
         sensitive: Ints,
         report: Report,
-        between: Callable[[], None],
+        lease: Lease,
     ) -> Iterator[tuple[Step, Flags]]:
         """Yield each filter that is in force with the members that it removes, and note caveats."""
         if not self._segments:
             return
-        population = Population.from_scan(members.reader, sensitive, between)
+        population = Population.from_scan(members.reader, sensitive, lease)
         self.read_articles = np.unique(population.article)
         for name, each in self._segments.items():
             if caveat := criteria.caveat(each, population.stages.recorded_days):

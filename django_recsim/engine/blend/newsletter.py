@@ -24,6 +24,14 @@ MINUTES, HOURS, DAY, EVER = range(len(HALF_LIVES))
 STRENGTH_WEIGHT, STRENGTH_SMOOTHING = 0.2, 0.001
 
 
+def decayed_reads(reads: Reads, articles: Ints, now: int) -> Floats:
+    """Return the decayed reads of `articles`, by half-life and then article."""
+    theirs = reads[is_in(reads.article, articles)]
+    positions = Lookup(articles)(theirs.article)[0]
+    decayed = decay(now - theirs.at, HALF_LIVES).T
+    return np.array([np.bincount(positions, each, len(articles)) for each in decayed], np.float64)
+
+
 class Articles(NamedTuple):
     """What is known of some articles. The last axes are the article's."""
 
@@ -33,12 +41,9 @@ class Articles(NamedTuple):
     popularity: Floats  # The part of the default score that is the same for every reader
 
     @classmethod
-    def from_reads(cls, reads: Reads, articles: Ints, published: Ints, now: int) -> Self:
-        """Return the decayed reads of `articles`."""
-        theirs = reads[is_in(reads.article, articles)]
-        positions = Lookup(articles)(theirs.article)[0]
-        decayed = decay(now - theirs.at, HALF_LIVES).T
-        counts = np.array([np.bincount(positions, each, len(articles)) for each in decayed], "f4")
+    def from_counts(cls, counts: Floats, published: Ints, now: int) -> Self:
+        """Describe articles whose `decayed_reads` are `counts`."""
+        counts = counts.astype(np.float32)
         shares = counts / (counts.sum(axis=1, keepdims=True) + READS_SMOOTHING)
         popularity = backed_off_shares(counts, READS_SMOOTHING) + MIN_SCORE
         return cls(now - published, counts, shares, popularity)

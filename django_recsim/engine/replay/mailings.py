@@ -9,9 +9,9 @@ from scipy.sparse import csr_matrix
 from django_recsim.engine.arrays import Flags, Floats, Ints, Lookup, is_in
 from django_recsim.engine.blend import newsletter
 from django_recsim.engine.blend.learning import Collector, Examples
-from django_recsim.engine.cosine import binary_matrix
 from django_recsim.engine.ids import combine
 from django_recsim.engine.newsletters import Newsletter
+from django_recsim.engine.read_matrix import ReadMatrix, binary_matrix
 from django_recsim.engine.reads import MIN_READERS
 from django_recsim.engine.replay.timeline import DAY, Timeline
 from django_recsim.engine.strength import Strengths
@@ -68,10 +68,11 @@ def mailing(timeline: Timeline, now: int) -> Mailing | None:
     is_theirs = is_in(window.reader, returning)
     # Hashing the ids draws the same readers evenly, however the ids were made.
     is_drawn = combine(window.reader, window.reader) / 2**63 < MAX_READS / len(window)
-    strengths = Strengths(window.where(is_theirs | is_drawn), returning, focused=True)
+    table = ReadMatrix([window.where(is_theirs | is_drawn)])
+    strengths = Strengths(table, returning, focused=True)
     metadata = [listing.metadata[each] for each in listing.metadata_index[is_new].tolist()]
     reads = window.where(is_theirs | (window.at >= now - NEW_SECONDS))
-    letter = Newsletter(
+    letter = Newsletter.from_reads(
         reads, returning, strengths, articles, listing.published[is_new], metadata, now
     )
     will_read = matrix(later.reader, later.article).toarray() > 0

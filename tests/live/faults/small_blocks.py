@@ -21,7 +21,7 @@ SIZES = {
     "django_recsim.engine.text.nearest.GROUP": 4,
     "django_recsim.engine.text.nearest.MIN_POOL": 20,
     "django_recsim.building.text_steps.GROUPS_PER_BLOCK": 2,
-    "django_recsim.building.trends.READS_PER_BLOCK": 1_000,
+    "django_recsim.engine.recount.READS_PER_BLOCK": 1_000,
     "django_recsim.tracking.importing.storing.ROWS_PER_WRITE": 2_000,
     "django_recsim.building.blocks.INPUT_ROW_BYTES": 5_000,
 }

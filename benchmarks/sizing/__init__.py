@@ -1,0 +1,1 @@
+"""Times every job on a simulated site of any size. Run it with `python -m benchmarks.sizing`."""
