@@ -26,8 +26,11 @@ from django_recsim.models.catalogue import listing
 from django_recsim.models.reads import WEIGHT_FIELDS, each_once, join, weighted_reads
 from django_recsim.storage import sql
 
-# With more new reads than this, the trends are rebuilt from scratch.
-MAX_READS_PER_UPDATE = 200_000
+# The trends are rebuilt from scratch if that is quicker than adding the new reads: if they are
+# more than this number, and more than this share of all reads.
+MAX_READS_PER_UPDATE, MAX_SHARE_PER_UPDATE = 200_000, 0.005
+# An update adds this many reads at a time, which limits its memory.
+READS_PER_ROUND = 50_000
 # Reads commit out of id order. One that is this late is missed until the trends are next rebuilt.
 LATE_SECONDS = 300
 # After a rebuild, a read may still commit with an id this far below the highest.
@@ -60,22 +63,40 @@ def advance(lease: Lease, *, from_scratch: bool) -> int:
     """Bring the trends up to now, and return the number of reads that were counted."""
     if not from_scratch:
         with suppress(formats.FormatError):
-            if stored := Artifact.objects.read(lease.generation, ArtifactKind.PROGRESS, [0]):
-                return _add_new_reads(lease, formats.read_progress(stored[0]))
+            if (added := _catch_up(lease)) is not None:
+                return added
     return _rebuild(lease)
 
 
-def _add_new_reads(lease: Lease, saved: Arrays) -> int:
-    """Change the published rows in one transaction."""
-    counted = CountedReads(int(saved["floor"]), saved["ids"], saved["times"])
-    recent = Read.objects.filter(id__gt=counted.watermark)
-    if recent.order_by("id")[len(counted.ids) + MAX_READS_PER_UPDATE :].exists():
-        return _rebuild(lease)  # After an import or a long stop.
+def _catch_up(lease: Lease) -> int | None:
+    """Add all the new reads and return their number, or None if the trends need a rebuild."""
+    total = 0
+    while stored := Artifact.objects.read(lease.generation, ArtifactKind.PROGRESS, [0]):
+        saved = formats.read_progress(stored[0])
+        counted = CountedReads(int(saved["floor"]), saved["ids"], saved["times"])
+        recent = Read.objects.filter(id__gt=counted.watermark).order_by("id")
+        limit = len(counted.ids) + READS_PER_ROUND
+        columns = each_once(sql.integer_columns(recent[:limit], "id", *WEIGHT_FIELDS))
+        has_more = columns.shape[1] == limit
+        if has_more and recent[len(counted.ids) + _max_new_reads() :].exists():
+            break  # After an import or a long stop.
+        new = columns[:, ~counted.holds(columns[0])]
+        _add_new_reads(lease, saved, counted, new)
+        total += new.shape[1]
+        if not has_more:
+            return total
+    return None
 
+
+def _max_new_reads() -> int:
+    return max(MAX_READS_PER_UPDATE, int(MAX_SHARE_PER_UPDATE * Read.objects.rough_count()))
+
+
+def _add_new_reads(lease: Lease, saved: Arrays, counted: CountedReads, new: Ints) -> None:
+    """Change the published rows in one transaction. `new` has `id` and the `WEIGHT_FIELDS`."""
     now = clock.now()
-    columns = each_once(sql.integer_columns(recent, "id", *WEIGHT_FIELDS))
-    new = columns[:, ~counted.holds(columns[0])]
     reads, earlier = _with_earlier(new[1:], counted)
+    earlier = trends.paired_with(reads, earlier)
     touched = np.unique((reads + earlier).article).tolist()
     rows = Artifact.objects.read(lease.generation, ArtifactKind.COVISITATION, touched)
     covisitation = {article: formats.read_covisitation(data) for article, data in rows.items()}
@@ -96,7 +117,6 @@ def _add_new_reads(lease: Lease, saved: Arrays) -> int:
         for kind, data in site_rows.items():
             Artifact.objects.write(lease.generation, kind, [(0, data)])
     lease.has_published = True
-    return len(reads)
 
 
 def _stale_rows(lease: Lease, oldest: int) -> QuerySet[Artifact]:

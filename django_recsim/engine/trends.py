@@ -167,15 +167,20 @@ def update(state: State, reads: Reads, *, now: int, earlier: Reads = NO_READS) -
 
     `earlier` holds the same readers' recent reads that are already counted.
     """
-    reads = earlier + reads
-    order = np.lexsort((reads.at, reads.reader))
-    reads, is_new = reads[order], order >= len(earlier)
+    reads, is_new = _in_order(reads, earlier)
     source, target = _pair_up(reads, np.flatnonzero(is_new))
     # A pair counts in both directions, so add those that lead from an old read to a new one.
     old = ~is_new[target]
     source, target = np.append(source, target[old]), np.append(target, source[old])
     changed = _add_pairs(state.covisitation, reads, source, target, now)
     return State(now, _add_reads(state, reads, is_new, now), {**state.covisitation, **changed})
+
+
+def paired_with(reads: Reads, earlier: Reads) -> Reads:
+    """Return those of the `earlier` reads that pair with a new one. `update` needs no other."""
+    both, is_new = _in_order(reads, earlier)
+    paired = np.unique(_pair_up(both, np.flatnonzero(is_new))[1])
+    return both[paired[~is_new[paired]]]
 
 
 def count_popularity(parts: Iterable[Reads], now: int) -> Popularity:
@@ -196,6 +201,13 @@ def count_covisitation(reads: Reads, positions: Ints, now: int) -> Covisitations
         source, target = _pair_up(reads, positions[start : start + READS_AT_ONCE])
         covisitation |= _add_pairs(covisitation, reads, source, target, now)
     return covisitation
+
+
+def _in_order(reads: Reads, earlier: Reads) -> tuple[Reads, Flags]:
+    """Return both in order of reader and time, and which are of `reads`."""
+    both = earlier + reads
+    order = np.lexsort((both.at, both.reader))
+    return both[order], order >= len(earlier)
 
 
 def _add_reads(state: State, reads: Reads, is_new: Flags, now: int) -> Popularity:

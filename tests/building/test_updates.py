@@ -135,6 +135,7 @@ def test_a_flood_of_reads_restarts_the_trends_with_the_same_result(monkeypatch):
     stories = publish_many(3)
     build()
     monkeypatch.setattr(trends, "MAX_READS_PER_UPDATE", 4)
+    monkeypatch.setattr(trends, "READS_PER_ROUND", 3)
     crowd_reads(stories[0], stories[1], readers=5)
     crowd_reads(stories[1], name="more")
     update()

@@ -185,6 +185,17 @@ def test_starting_afresh_counts_the_same_as_an_update(log, at_once):
     assert table(afresh) == {k: pytest.approx(v, abs=1e-4) for k, v in table(whole).items()}
 
 
+@given(logs(1, 60), st.integers(2, 40))
+def test_an_update_needs_only_the_earlier_reads_that_pair_with_new_ones(log, every):
+    reads = as_reads(log)
+    is_new = np.arange(len(reads)) % every == 0
+    new, earlier = reads[is_new], reads[~is_new]
+    needed = update(State(), new, now=NOW, earlier=trends.paired_with(new, earlier))
+    whole = update(State(), new, now=NOW, earlier=earlier)
+    assert table(needed) == table(whole)
+    assert needed.popularity.counts.tolist() == whole.popularity.counts.tolist()
+
+
 def test_update_leaves_its_input_as_it_was():
     before = update(State(), as_reads({(1, 1): NOW - 9, (1, 2): NOW - 5}), now=NOW)
     kept = table(before), before.popularity.counts.tolist()
