@@ -77,10 +77,32 @@ def recommend(
     max_age_days: float | None = None,
     placement: str = "",
 ) -> Recommendations:
-    """Return what to read after `article`, or what `reader` (a user, a key or a request) may like.
+    """Return the best articles to read after `article`, or the best ones for `reader`.
 
-    With a reader the list is personal: keep it out of shared caches. While our tables are locked
-    or gone, or if a strategy or a filter fails, it is empty.
+    With neither, it returns a list for a front page. The list is empty while the app's tables are
+    locked or unreachable. It is also empty if a strategy or a filter fails, unless `DEBUG` is on.
+
+    Args:
+        article: The article that is being read, as an object, "app.model:pk" or its URL.
+        reader: A user, a reader's key or a request. A request gets a personal list only with
+            "history" consent. Keep a personal list out of shared caches.
+        strategy: "blend", "similar", "also_read", "trending", "latest" or a name from
+            `RECSIM["STRATEGIES"]`.
+        limit: The greatest number of articles to return, up to 100.
+        section: The section, or the sections, that the articles must be in.
+        language: The articles' language. By default it is that of `article` or of the request.
+        site: The articles' site. By default it is that of `article` or of the request.
+        exclude: Articles or earlier recommendations to leave out.
+        among: Rank only these articles, such as the results of a search.
+        where: Attributes that each article must have, such as `{"premium": False}`. Of a list of
+            values for one name, it must have at least one.
+        without: Attributes that no article may have, in the same form as `where`.
+        max_age_days: Leave out articles that are older than this.
+        placement: A name for this list's place on the site, such as "sidebar". Editors use it for
+            statistics, pins and experiments.
+
+    Raises:
+        ValueError: If an argument has a wrong value.
     """
     request = _as_request(reader)
     visitor = find_visitor(request or reader)
@@ -114,10 +136,18 @@ def feed(
     cursor: str | None = None,
     **options: Any,
 ) -> FeedPage:
-    """Return a page of a long list. Pass its `next_cursor`, with the same options, for the next.
+    """Return one page of a long list of recommendations, as for infinite scroll.
 
-    It takes the options of `recommend`. While our tables are locked or gone the page is empty, and
-    its `next_cursor` is the one that was passed.
+    While the app's tables are locked or unreachable, the page is empty and its `next_cursor` is
+    the cursor that you passed.
+
+    Args:
+        article: As for `recommend`.
+        reader: As for `recommend`.
+        limit: The greatest number of articles on this page.
+        cursor: The `next_cursor` of the previous page, or None for the first page. It works only
+            with the reader and the options of that page.
+        **options: Any other arguments of `recommend`.
     """
     request = _as_request(reader)
     visitor = find_visitor(request or reader)
@@ -130,10 +160,21 @@ def feed(
 
 
 def record_view(reader: object, token: str, *, clicked: Model | str | None = None) -> bool:
-    """Log that a reader saw the list that `token` came with, and which entry they clicked, if any.
+    """Record that a reader saw a list from `recommend` or `feed`, or clicked one of its entries.
 
-    Returns False if consent forbids it, or if the token is over a day old or another reader's.
-    Report the end of a clicked article with `record_read(..., finished=True)`.
+    When the reader gets to the end of the clicked article, call `record_read` with `finished=True`.
+
+    Args:
+        reader: A user, a reader's key or a request.
+        token: The list's `token`.
+        clicked: The article that the reader clicked, if any.
+
+    Returns:
+        False if nothing was recorded. That happens if the reader's consent forbids it, if the token
+        is over a day old, or if the list was made for another reader.
+
+    Raises:
+        ValueError: If the token is not valid, or `clicked` was not in the list.
     """
     if (visitor := find_visitor(_as_request(reader) or reader)) is None:
         raise ValueError(_NOBODY)
@@ -154,9 +195,19 @@ def record_read(
     from_box: bool = False,
     walled: bool = False,
 ) -> bool:
-    """Log a read that no page view shows. Returns False if consent or an opt-out forbids it.
+    """Record a read that the middleware can't see, such as a read in a mobile app.
 
-    Set `from_box` if the reader followed one of our recommendations, so that it teaches us nothing.
+    Args:
+        reader: A user, a reader's key or a request. In a view, pass the request.
+        article: An object, "app.model:pk" or the article's URL.
+        at: When it was read. The default is now, and a time in the future counts as now.
+        finished: Whether the reader got to the end.
+        from_box: Whether the reader followed a recommendation. Such a read is not counted as
+            popularity, so that the recommendations don't reinforce themselves.
+        walled: Whether a paywall stopped the reader. The article can then still be recommended.
+
+    Returns:
+        False if nothing was recorded, as when the reader's consent or an opt-out forbids it.
     """
     ref = Ref.from_article(get_article(article))
     # A read dated ahead would never fade or expire.
@@ -181,14 +232,23 @@ def record_conversion(
     value: Decimal | float | str | None = None,
     at: datetime | None = None,
 ) -> bool:
-    """Log that a reader did something that the site values, such as "subscribed".
+    """Record that a reader did something that the site values, such as subscribing.
 
-    The story, box and campaign that came last before it get the credit. Pass the request if there
-    is one, since it also tells what they read before signing in. A repeat within a week counts
-    once. Returns False if consent or an opt-out forbids it.
+    The last story, box and campaign before the conversion get the credit for it. If the reader
+    repeats it within a week, it counts once. Inside a transaction, it is stored at the commit.
 
-    In a transaction, it is stored at the commit. Bad arguments raise. Any other failure is logged,
-    unless DEBUG is on.
+    A wrong argument raises `TypeError` or `ValueError`. Any other failure is only logged, unless
+    `DEBUG` is on, so that it can't break a checkout.
+
+    Args:
+        reader: A user, a reader's key or a request. Pass the request if you have one, since it
+            also tells what the person read before signing in.
+        kind: Your name for what they did, in lower case, such as "subscribed".
+        value: What it is worth in money.
+        at: When it happened. The default is now.
+
+    Returns:
+        False if nothing was recorded, as when the reader's consent or an opt-out forbids it.
     """
     new = conversions.NewConversion.from_arguments(kind, value, at)
     with error_log.mistakes_reported("A conversion was lost", unless=(_NobodyError,)):
@@ -202,19 +262,22 @@ def record_conversion(
 
 
 def reading_history(reader: object) -> dict[str, Any]:
-    """Return a reader's reads, conversions, lines in campaigns and unsubscribes, ready for JSON.
+    """Return what is stored about a reader, as a dict that is ready for JSON.
 
-    Reads under a request's daily hash are left out, since people share IP addresses.
+    `reader` is a user, a reader's key or a request. The dict has their reads, their conversions,
+    the campaigns that they were in and their unsubscribes. It leaves out anonymous reads that are
+    known only by IP address and browser, since several people may share those.
     """
     ids = _Identity.from_reader(reader).own_ids
     return {"profiled": is_profiled(reader), **history.export(ids)}
 
 
 def forget(reader: object) -> int:
-    """Erase a reader's reads, conversions and lines in campaigns, and return the number of reads.
+    """Erase a reader's history, and return the number of reads that were erased.
 
-    For a request it also erases today's reads from its IP address and browser. Those are not in
-    the number, since people share addresses.
+    `reader` is a user, a reader's key or a request. Their reads and conversions are deleted, and
+    they are taken off campaigns' lists. For a request, today's anonymous reads from its IP address
+    and browser are erased too. The result leaves those out, as they may be someone else's.
     """
     who = _Identity.from_reader(reader)
     if who.visitor:
@@ -249,7 +312,11 @@ def forget_read(reader: object, article: Model | str) -> bool:
 
 
 def is_profiled(reader: object) -> bool:
-    """Return False once they have opted out: a known reader anywhere, others in this browser."""
+    """Return False if the reader has opted out of profiling, and True otherwise.
+
+    `reader` is a user, a reader's key or a request. A known reader's opt-out holds on every device.
+    An anonymous reader's is kept in a cookie, so it holds only in that browser.
+    """
     account, request, _ = _Identity.from_reader(reader)
     if request and account is None:
         return cookies.value(request) != cookies.OPTED_OUT
@@ -257,9 +324,10 @@ def is_profiled(reader: object) -> bool:
 
 
 def set_profiled(reader: object, profiled: bool) -> int:
-    """Opt a reader in or out, and return the number of reads that were erased.
+    """Opt a reader in to profiling or out of it, and return the number of reads that were erased.
 
-    Opting out erases a reader, stops their reads being logged, and keeps them out of lists.
+    `reader` is a user, a reader's key or a request. If `profiled` is False, their history is
+    erased, their reads are no longer recorded, and they are left out of campaigns.
     """
     account, request, _ = _Identity.from_reader(reader)
     if account is None and request is None:
@@ -273,15 +341,19 @@ def set_profiled(reader: object, profiled: bool) -> int:
 
 
 def unsubscribe(email: str, cause: str = "unsubscribed") -> bool:
-    """Take an email off every list and export, and return False if it was off already.
+    """Keep an email address out of all campaigns and their files from now on.
 
-    `cause` is "unsubscribed", "bounced" or "complained".
+    `cause` is "unsubscribed", "bounced" or "complained". The result is False if the address was
+    already unsubscribed.
     """
     return unsubscribes.add(email, cause)
 
 
 def resubscribe(email: str) -> bool:
-    """Undo `unsubscribe`, whatever its cause, and return False if there was nothing to undo."""
+    """Let an email address get campaigns again, whatever the cause of its unsubscribe was.
+
+    The result is False if the address was not unsubscribed.
+    """
     return unsubscribes.remove(email)
 
 

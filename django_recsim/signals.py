@@ -12,9 +12,9 @@ model_published = Signal()
 #: have left. Argument: `campaign`.
 campaign_sent = Signal()
 
-#: Someone is to get no more campaigns. Arguments: `email`, `reader_key` (None if no member has
-#: that email) and `cause`, which is "unsubscribed", "bounced" or "complained".
+#: An email address must get no more campaigns. Arguments: `email`, `reader_key` (None if no member
+#: has that email) and `cause`, which is "unsubscribed", "bounced" or "complained".
 unsubscribed = Signal()
 
-#: Someone may get campaigns again. Arguments: `email` and `reader_key`.
+#: An email address may get campaigns again. Arguments: `email` and `reader_key`.
 resubscribed = Signal()

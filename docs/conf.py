@@ -15,7 +15,11 @@ from sphinx.application import Sphinx
 
 ROOT = Path(__file__).parent.parent
 # The files outside this folder that pages link to, and the page that includes each of them.
-INCLUDED_FILES = {"README.md": "quickstart.md", "CHANGELOG.md": "changelog.md"}
+INCLUDED_FILES = {
+    "README.md": "quickstart.md",
+    "CHANGELOG.md": "changelog.md",
+    "CONTRIBUTING.md": "contributing.md",
+}
 
 # autodoc imports the package, which needs a configured Django. The demo's settings serve for that.
 sys.path.insert(0, str(ROOT))
@@ -30,6 +34,15 @@ extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 myst_heading_anchors = 4
 # Pygments can't colour CSV, or Liquid that is mixed with HTML. Such a block is still shown.
 suppress_warnings = ["misc.highlighting_failure"]
+
+# In our docstrings, single backticks mark code, as they do in Markdown.
+default_role = "literal"
+add_module_names = False
+autodoc_member_order = "bysource"
+maximum_signature_line_length = 88
+napoleon_use_ivar = True
+# Wagtail can be imported only in a Wagtail project.
+autodoc_mock_imports = ["wagtail"]
 
 html_theme = "furo"
 html_title = f"{project} {release}"

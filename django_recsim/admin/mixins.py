@@ -26,11 +26,15 @@ class _RegistersOurPages(admin.ModelAdmin):  # type: ignore[type-arg]
 
 
 class ReaderActions(ReaderCampaignActions, _RegistersOurPages):
-    """Adds the campaign action to the admin of the audience's model."""
+    """A mixin for the `ModelAdmin` of your audience's model. It adds a campaign action."""
 
 
 class ArticleActions(ArticleCampaignActions, _RegistersOurPages):
-    """Adds campaign actions, the panel and a link to our page to the admin of a source's model."""
+    """A mixin for the `ModelAdmin` of your articles.
+
+    It adds the campaign actions to the list. To the edit page it adds the panel, and a link to the
+    article's recommendations.
+    """
 
     def get_urls(self) -> list[URLPattern]:
         name = f"{self.opts.app_label}_{self.opts.model_name}_recommendations"

@@ -21,7 +21,7 @@ _TAGS: list[Callable[..., Any]] = [
 
 
 class RecsimExtension(Extension):
-    """Adds our tags to an environment as global functions."""
+    """A Jinja2 extension that adds the template tags as global functions of the same names."""
 
     def __init__(self, environment: Environment) -> None:
         super().__init__(environment)

@@ -26,16 +26,20 @@ class ExportFormat:
 
     #: The text of the download button. If empty, it is the format's name in the setting.
     label: Any = ""
+    #: The text beside the download button.
     help_text: Any = ""
+    #: The extension of the file's name.
     extension = "csv"
+    #: The file's media type.
     content_type = "text/csv; charset=utf-8"
     #: Whether the file is not UTF-8 text, and so must not be printed to a terminal.
     is_binary = False
     #: Whether a download from the admin starts with the mark by which Excel recognises UTF-8.
     bom_in_admin = False
+    #: What separates the cells of a row.
     delimiter = ","
 
-    #: Headings for columns that don't go by their own name. None leaves a column out.
+    #: The heading for each column that should not use its name. None leaves a column out.
     headings: Mapping[str, str | None] = {}
     #: Longer headings are cut, and numbered if they are then the same.
     max_heading_length = 255
@@ -68,10 +72,10 @@ class ExportFormat:
         return self.headings.get(column, column)
 
     def check_headings(self, headings: list[str]) -> None:
-        """Raise ValueError, with a message for the marketer, to refuse the download."""
+        """Check the headings. To refuse the download, raise ValueError with a message."""
 
     def accepts_recipient(self, key: str, email: str) -> bool:
-        """Return whether the file can hold this reader. The record counts those that it can't."""
+        """Return False to leave a reader out of the file. The campaign's page counts those."""
         return True
 
     def accepts_url(self, url: str) -> bool:

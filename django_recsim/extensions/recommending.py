@@ -86,6 +86,7 @@ class Candidate:
 
     @classmethod
     def from_article(cls, article: Model, score: float = 0.0, reason: StrOrPromise = "") -> Self:
+        """Return a candidate with a score and a reason, for a strategy to give for an article."""
         ref = Ref.from_article(article)
         return cls(ref.id, score, reason, ref=ref)
 
@@ -96,20 +97,21 @@ class Strategy(ABC):
     The pipeline then applies visibility, editors' rules and the filters, so a strategy need not.
     """
 
-    #: What editors see. By default it is made from the name in the setting.
+    #: The name that editors see. By default it is made from the name in the setting.
     label: ClassVar[StrOrPromise] = ""
-    #: What readers see above a box under an article, and above one with no article.
+    #: The heading of its boxes.
     heading: ClassVar[StrOrPromise] = _("Read next")
+    #: Another heading for a box that is under no article, as on a front page.
     heading_without_article: ClassVar[StrOrPromise] = ""
     #: Whether its boxes leave out what the rest of the page shows.
     gives_way: ClassVar[bool] = True
-    #: What readers see under an entry, unless its candidate has a reason of its own.
+    #: The text that readers see under an entry, unless its candidate has a reason of its own.
     reason: ClassVar[StrOrPromise] = ""
     #: Whether it can only propose something under an article, or for a reader with a history.
     needs_article: ClassVar[bool] = False
     #: Whether the latest articles fill the slots that its candidates leave empty.
     fill_with_latest: ClassVar[bool] = False
-    #: Whether reports of one story get only half of the box.
+    #: Whether articles about the same event may fill only half of the box.
     diversify: ClassVar[bool] = False
     #: Whether a few of its boxes are put in a random order, to measure what each slot is worth.
     explores: ClassVar[bool] = False
@@ -120,7 +122,10 @@ class Strategy(ABC):
 
     @abstractmethod
     def get_candidates(self, query: Query) -> Iterable[Model | Candidate]:
-        """Return articles, best first. Only as many are taken as the box needs."""
+        """Return articles or `Candidate` objects, best first, as a queryset, list or generator.
+
+        Only as many are taken as the box needs, so a queryset needs no slice.
+        """
 
 
 class Filter:
@@ -130,7 +135,7 @@ class Filter:
     """
 
     def filter(self, articles: list[Any], query: Query) -> Iterable[Any]:
-        """Return those of the articles that may stay."""
+        """Return those of the articles that may stay. It can't add any or change their order."""
         return articles
 
     def filter_candidates(self, candidates: list[Candidate], query: Query) -> Iterable[Candidate]:

@@ -54,18 +54,26 @@ class Reader:
 
 @dataclass(frozen=True)
 class Query:
-    """What is asked for. Its properties load what the stages need, once and only if it is used."""
+    """A request for recommendations, as strategies and filters receive it.
+
+    Its properties load what the pipeline needs, once and only if it is used.
+    """
 
     #: The article that is being read, if any.
     article: Any = None
     article_id: int | None = None
     #: None for a box that is the same for everyone.
     reader: Reader | None = None
+    #: The name of the strategy.
     strategy: str = "blend"
+    #: The greatest number of articles to return.
     limit: int = DEFAULT_LIMIT
+    #: The name of the box's place on the site, or "".
     placement: str = ""
+    #: The language that the articles must have, or "" for any.
     language: str = ""
     sites: tuple[str, ...] = ()
+    #: The sections that the articles must be in. If it is empty, they may be in any.
     sections: tuple[str, ...] = ()
     attributes: AttributeLimits = _NO_LIMITS
     exclude: tuple[int, ...] = ()
@@ -85,7 +93,7 @@ class Query:
 
     @property
     def reader_key(self) -> str | None:
-        """Return the key of a known reader who has agreed to a history, as text."""
+        """The key, as text, of a known reader with "history" consent. Otherwise it is None."""
         return self.reader.key if self.reader else None
 
     @property
@@ -142,7 +150,7 @@ class Query:
 
     @property
     def section(self) -> str:
-        """Return the section that the box is limited to, if that is exactly one."""
+        """The section that the box is limited to, or "" unless there is exactly one."""
         return self.sections[0] if len(self.sections) == 1 else ""
 
     @cached_property

@@ -34,9 +34,14 @@ class _Fields(NamedTuple):
 
 
 class Recommendation(_Fields):
-    """An article with its score and reason.
+    """One recommended article. It unpacks as `article, score, reason`.
 
     The properties ask the article's source, so that one template serves any mix of models.
+
+    Attributes:
+        article: The instance of your model.
+        score: How good the strategy judged it. Scores are comparable within one list only.
+        reason: A short text for readers that says why it is recommended.
     """
 
     # What a box view records about its entry. See `BoxView`.
@@ -49,6 +54,7 @@ class Recommendation(_Fields):
 
     @cached_property
     def title(self) -> str:
+        """The article's headline."""
         return self._hooks.get_title(self.article)
 
     @property
@@ -58,29 +64,31 @@ class Recommendation(_Fields):
 
     @cached_property
     def url(self) -> str:
+        """The article's URL."""
         return self._hooks.get_url(self.article)
 
     @property
     def updated(self) -> date | None:
-        """Return the time of a live blog's latest news."""
+        """The time of a live blog's latest news, or None."""
         with mistakes_reported("get_updated() raised"):
             return self._hooks.get_updated(self.article)
         return None
 
     @cached_property
     def date(self) -> date | None:
+        """When the article was published, or None if its source gives no date."""
         return self._hooks.get_date(self.article)
 
     @property
     def attributes(self) -> list[str]:
-        """Return the attributes that the source makes public, each as "name:value"."""
+        """The attributes that the source makes public, each as "name:value"."""
         with mistakes_reported("get_attributes() raised"):
             return public_attributes(self._hooks, self.article)
         return []
 
     @cached_property
     def day(self) -> Day | None:
-        """Return the date in the active language and time zone."""
+        """The date in the active language and time zone, as `day.text` and `day.iso`."""
         when = self.date
         if when is None:
             return None
@@ -90,10 +98,12 @@ class Recommendation(_Fields):
 
     @property
     def summary(self) -> str:
+        """The article's summary in plain text, or "" if it has none."""
         return self._call_optional_hook(self._hooks.get_summary)
 
     @cached_property
     def image_url(self) -> str:
+        """The URL of the article's image, or "" if it has none."""
         return self._call_optional_hook(self._hooks.get_image_url)
 
     def is_presentable(self) -> bool:

@@ -26,10 +26,13 @@ BEST_MATCHES = 5
 
 
 def suggest_links(draft_or_text: Model | str, limit: int = DEFAULT_LIMIT) -> list[Recommendation]:
-    """Return the visible articles that are on the same story as unsaved work, best first.
+    """Return published articles on the same story as a draft, best first, as links for it.
 
-    The work is an instance of a source's model, saved or not, or text or HTML. What it already
-    links to is left out. Nothing is stored.
+    Articles that the draft already links to are left out. Nothing is stored.
+
+    Args:
+        draft_or_text: An instance of a source's model, saved or not, or a string of text or HTML.
+        limit: The greatest number of articles to return.
     """
     if isinstance(draft_or_text, str):
         return for_draft(Draft.from_text(draft_or_text), limit)

@@ -45,13 +45,19 @@ _START: Place = (selection.AFTER_ALL_DATES, 0)
 
 @dataclass(frozen=True)
 class FeedPage:
-    """One page of a feed. `next_cursor` is None on the last."""
+    """One page of a feed.
+
+    Attributes:
+        items: The page's recommendations.
+        next_cursor: The `cursor` with which to ask for the next page. It is None on the last page.
+    """
 
     items: Recommendations
     next_cursor: str | None = None
 
     @property
     def token(self) -> str:
+        """The token to pass to `record_view` when a reader sees or clicks this page."""
         return self.items.token
 
 

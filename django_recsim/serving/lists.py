@@ -44,7 +44,7 @@ class ListToken(NamedTuple):
 
 
 class Recommendations(list[Recommendation]):
-    """A list of recommendations, with what it takes to head it and to report on it."""
+    """A list of `Recommendation` objects, best first, with a heading and a token."""
 
     def __init__(
         self,
@@ -80,7 +80,7 @@ class Recommendations(list[Recommendation]):
 
     @cached_property
     def token(self) -> str:
-        """What `record_view` takes."""
+        """The token to pass to `record_view` when a reader sees or clicks this list."""
         owner = _owner(self._query.reader_id, self._issued)
         return ListToken(self.box, self._issued, owner).sign()
 

@@ -10,41 +10,54 @@ from django.http import HttpRequest
 
 
 class ArticleSource:
-    """Describes one model of articles. Only `model` and `get_queryset` are required.
+    """Describes one model of articles. List your subclass in `RECSIM["SOURCES"]`.
 
-    A process makes one instance and shares it between threads, so keep nothing of a request on it.
+    Only `model` and `get_queryset` are required. Each process makes one instance and shares it
+    between threads, so don't store anything about a request on it.
     """
 
+    #: The model class of the articles.
     model: ClassVar[type[Model]]
     #: For a model that was renamed: the "app.model" that its articles are stored under.
     original_label: ClassVar[str] = ""
-    #: Field, attribute or lookup such as "tags__name" → weight. By default, the title and
-    #: every TextField.
+    #: The fields whose text is compared, each with its weight. A key may also be an attribute or
+    #: a lookup such as "tags__name". The default is the title and every TextField.
     text_fields: ClassVar[Mapping[str, float]] = {}
+    #: The field that holds the date of publication.
     date_field: ClassVar[str | None] = None
-    #: Without it, a rolling rescan finds edits to older articles.
+    #: The field that holds the time of the last edit. Without it, an edit to an old article can
+    #: take much longer than a minute to be noticed.
     modified_field: ClassVar[str | None] = None
-    #: The names of the attributes that a list's entries carry, as in the API's answers.
+    #: The names of the attributes that recommendations show to anyone, as in the REST API.
     public_attributes: ClassVar[Sequence[str]] = ()
-    #: Names the model behind `embed`. Change it with the model, and every text is embedded anew.
+    #: The name of the language model in `embed`. When it changes, every text is embedded again.
     #: Vectors of two sources are compared only if both give the same name.
     embedding_name: ClassVar[str] = ""
 
     def get_queryset(self) -> QuerySet[Any]:
-        """Return the articles whose headlines may be listed to anyone right now."""
+        """Return the articles whose headlines may be shown to anyone right now.
+
+        It is called for every box and export. Leave out drafts, and add `select_related` for any
+        relations that the other hooks follow.
+        """
         raise ImproperlyConfigured(f"{type(self).__name__} must define get_queryset().")
 
     def get_title(self, article: Any) -> str:
+        """Return the headline. The default is `title`, or `headline`, or `str(article)`."""
         for name in ("title", "headline"):
             if hasattr(article, name):
                 return str(getattr(article, name))
         return str(article)
 
     def get_url(self, article: Any) -> str:
+        """Return the URL that boxes link to, and by which reads of the article are recognised."""
         return str(article.get_absolute_url())
 
     def get_text(self, article: Any) -> str | Sequence[tuple[str, float]]:
-        """Return text or HTML, as one string or as pieces with their weights."""
+        """Return the text to compare, as one string or as a list of `(text, weight)` pairs.
+
+        It may be HTML. By default it is taken from `text_fields`.
+        """
         if not self.text_fields:
             fields = [field for field in article._meta.fields if isinstance(field, TextField)]
             texts = [(str(getattr(article, field.name) or ""), 1) for field in fields]
@@ -57,11 +70,14 @@ class ArticleSource:
         ]
 
     def get_date(self, article: Any) -> date | None:
-        """Return when the article was published. Override it where that has to be worked out."""
+        """Return when the article was published. By default this is the value of `date_field`."""
         return next(follow(article, self.date_field), None) if self.date_field else None
 
     def get_updated(self, article: Any) -> date | None:
-        """Return the time of a live blog's latest news, which makes it new again. Not an edit's."""
+        """Return the time of a live blog's latest news, or None.
+
+        The article then counts as new again, so don't return the time of an ordinary edit.
+        """
         return None
 
     def get_expiry(self, article: Any) -> date | None:
@@ -69,45 +85,63 @@ class ArticleSource:
         return None
 
     def get_attributes(self, article: Any) -> Mapping[str, Any]:
-        """Return what filters and rules may go by, as in {"premium": True, "region": ["north"]}."""
+        """Return the names and values by which boxes, rules and campaigns can filter articles.
+
+        An example is `{"premium": True, "region": ["north", "coast"]}`.
+        """
         return {}
 
     def get_summary(self, article: Any) -> str | None:
-        """Return plain text that anyone may see, paywall or not."""
+        """Return a summary in plain text. Anyone may see it, even if the article has a paywall."""
         return None
 
     def get_image_url(self, article: Any) -> str | None:
+        """Return the URL of an image for boxes and campaigns, or None."""
         return None
 
     def get_language(self, article: Any) -> str | None:
-        """Return a code such as "de" or "pt-br". None is listed in every language."""
+        """Return a code such as "de" or "pt-br", or None to list the article in every language."""
         return None
 
     def get_section(self, article: Any) -> str | None:
+        """Return the name of the article's section, such as "Sport", or None."""
         return None
 
     def get_site(self, article: Any) -> str | None:
-        """Return a host name such as "example.com". None is listed on every site."""
+        """Return a host name such as "example.com", or None to list the article on every site."""
         return None
 
     def get_request_site(self, request: HttpRequest) -> str | None:
-        """Return the request's site as `get_site` names it, if its host name does not say."""
+        """Return the name that `get_site` uses for the site that serves this request.
+
+        Override it only if neither the request's host name nor `SITE_ID` gives that name.
+        """
         return None
 
     def is_sensitive(self, article: Any) -> bool:
-        """Return whether to keep the article, and who read it, out of target lists."""
+        """Return whether campaigns must use neither the article nor the fact that it was read."""
         return False
 
     def filter_sensitive(self, articles: QuerySet[Any]) -> QuerySet[Any]:
-        """Return those of `articles` that may be sensitive. A campaign asks about no others."""
+        """Narrow a queryset to the articles that may be sensitive, to make campaigns faster.
+
+        `is_sensitive` is then asked only about those, so you must keep every sensitive article.
+        """
         return articles
 
     def get_other_versions(self, article: Any) -> Iterable[object]:
-        """Return the keys of the rows that this one replaces, where each edit is a new row."""
+        """Return the primary keys of the article's other versions.
+
+        Override it if your CMS publishes each edit as a new row. The new row then takes over the
+        reads and the rules of the earlier ones.
+        """
         return ()
 
     def embed(self, texts: list[str]) -> Any:
-        """Return a vector for each plain text, as an array or lists. Only jobs call it."""
+        """Return an embedding for each of these plain texts, as an array or as lists of numbers.
+
+        Override it to add a language model to text similarity. It is never called for a page view.
+        """
         raise NotImplementedError(f"{type(self).__name__} has no embeddings.")
 
 

@@ -21,23 +21,36 @@ _IPWARE = IpWare()
 class ReaderPolicy:
     """Says who is behind a request, and what may be recorded about them.
 
-    For page views these hooks run after the response has gone out, also on cache hits, where
-    no other middleware has seen the request. Use `get_user`, not `request.user`.
+    Name your subclass in `RECSIM["READERS"]`. For a page view, the hooks run after the response has
+    gone out. If a cache answered, no other middleware has seen the request, so call
+    `self.get_user(request)` instead of reading `request.user`.
     """
 
     def get_key(self, request: HttpRequest) -> object | None:
-        """Return what identifies a known reader, such as a primary key or a customer id."""
+        """Return what identifies a known reader, such as a customer id, or None for anyone else.
+
+        The default is the primary key of the signed-in user.
+        """
         user = self.get_user(request)
         return None if user is None else user.pk
 
     def get_consent(self, request: HttpRequest) -> Consent:
-        """Return "history" for personal boxes, "count" for anonymous reads, or "none"."""
+        """Return what may be recorded about this reader.
+
+        "history" keeps their reads under their key or a cookie, and gives them personal boxes.
+        "count" records their reads anonymously. "none" records nothing. The default is "history"
+        for a known reader who does not send the header `Sec-GPC`, and "count" for everyone else.
+        """
         if request.headers.get("Sec-GPC") != "1" and self.get_key(request) not in (None, ""):
             return "history"
         return "count"
 
     def may_credit_link(self, request: HttpRequest) -> bool:
-        """Return whether a campaign's link may tell who this is. Consent "none" overrules it."""
+        """Return whether a visit by a campaign's link may be recorded as its recipient's read.
+
+        Unless you override this, the recipient also needs "history" consent. With the consent
+        "none", nothing is recorded in any case.
+        """
         return request.headers.get("Sec-GPC") != "1"
 
     def get_address(self, request: HttpRequest) -> str:
@@ -45,7 +58,7 @@ class ReaderPolicy:
         return ips.verified_ip(*proxy_chain(request))
 
     def get_user(self, request: HttpRequest) -> Any | None:
-        """Return the signed-in user, without changing the session."""
+        """Return the signed-in user or None, without changing the session."""
         user = getattr(request, "user", None)
         # Loading Django's lazy user could change the session. `_wrapped` tells if it has been.
         if user is None or (isinstance(user, SimpleLazyObject) and user._wrapped is empty):

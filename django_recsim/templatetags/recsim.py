@@ -57,7 +57,15 @@ def read_next(
     allow_repeats: bool = False,
     **options: Any,
 ) -> str:
-    """Render a box, with the token and the script that may swap a better one in."""
+    """Render a box of recommendations, with the script that may replace it by a personal one.
+
+    Args:
+        article: The article that is being read. Leave it out on a front page.
+        template: The name of the box's template.
+        heading: The text above the box. The default depends on the strategy.
+        allow_repeats: Whether the box may show articles that the page already shows.
+        **options: Any other arguments of `recommend`, except `reader`.
+    """
     with mistakes_reported("{% read_next %} failed"):
         request, heading = _request(context), str(heading or "")
         is_preview = robots.is_preview(request)
@@ -97,7 +105,11 @@ def recommendations(
     allow_repeats: bool = False,
     **options: Any,
 ) -> Recommendations:
-    """Return the entries of a box, for the template to render itself."""
+    """Return a list of recommendations, for the template to render itself.
+
+    The list is the same for every reader. The arguments are those of `read_next`, without
+    `template` and `heading`.
+    """
     with mistakes_reported("{% recommendations %} failed"), timeouts.reading():
         query = make_query(article or None, _request(context), **options)
         items = lists.serve(_on_page(query, context, _gives_way(query, allow_repeats)), None)
@@ -109,7 +121,10 @@ def recommendations(
 
 @register.simple_block_tag(takes_context=True)
 def track_box(context: Context, content: str, items: Recommendations) -> str:
-    """Wrap a list that the template has drawn, so that the script reports its views and clicks."""
+    """Wrap a list that the template renders, so that the script reports its views and clicks.
+
+    `items` is the list, from `{% recommendations %}` or `recommend`.
+    """
     with mistakes_reported("{% track_box %} failed"):
         if not isinstance(items, Recommendations):
             raise TypeError(
@@ -122,13 +137,18 @@ def track_box(context: Context, content: str, items: Recommendations) -> str:
 
 @register.simple_tag
 def attributes(**values: Any) -> dict[str, Any]:
-    """Return its arguments as a dict for `where` or `without`, which a template can't write."""
+    """Return its arguments as a dict for `where` or `without`, since templates can't write one."""
     return values
 
 
 @register.simple_tag(takes_context=True)
 def track_read(context: Context, article: Model | str, *, walled: object = False) -> str:
-    """Mark the end of an article's text, and say whether a paywall has stopped this view."""
+    """Mark the end of an article's text. A reader who gets there has finished the article.
+
+    Args:
+        article: The article that the page shows.
+        walled: Whether a paywall has stopped this reader.
+    """
     with mistakes_reported("{% track_read %} failed"):
         request = _request(context)
         if robots.is_preview(request):

@@ -17,7 +17,13 @@ MAX_ENTRIES = 20
 
 
 class ReadNextBlock(blocks.StructBlock):  # type: ignore[misc]
-    """A box that editors place. Its options don't count as the page's text."""
+    """A StreamField block with which editors place a box on a page.
+
+    Args:
+        placement: With the chosen strategy, this names the box for statistics, pins and
+            experiments, as in "block-blend".
+        box_template: The name of the box's template.
+    """
 
     strategy = blocks.ChoiceBlock(
         label=_("Show"),
