@@ -1,4 +1,4 @@
-"""Django signals that a host can receive. They are sent with `send_robust`."""
+"""Django signals that your site can receive. They are sent with `send_robust`."""
 
 from django.dispatch import Signal
 

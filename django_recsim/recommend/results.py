@@ -59,7 +59,7 @@ class Recommendation(_Fields):
 
     @property
     def direction(self) -> str:
-        """Return "ltr" or "rtl", for the `dir` attribute of the title's element."""
+        """The direction of the title, "ltr" or "rtl", for the `dir` attribute in HTML."""
         return direction_of(str(self.title))
 
     @cached_property

@@ -23,13 +23,14 @@ class PageSource(ArticleSource):
     section_depth: ClassVar[int] = 1
     #: Whether to list aliases that stand in for a translation, with the text of their original.
     list_untranslated: ClassVar[bool] = False
-    #: A foreign key to a Wagtail image, and the rendition of it that boxes and campaigns get.
+    #: A foreign key to the Wagtail image that boxes and campaigns show.
     image_field: ClassVar[str | None] = None
+    #: The rendition of that image.
     image_rendition: ClassVar[str] = "fill-480x320"
 
     @property
     def text_fields(self) -> Mapping[str, float]:  # type: ignore[override]
-        """Return the weights of the fields with text. A subclass may set a dict instead."""
+        """The fields with text, and their weights. A subclass may set a dict instead."""
         return text.default_fields(self.model) if self._has_pages() else {}
 
     def get_queryset(self) -> QuerySet[Any]:
