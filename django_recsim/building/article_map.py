@@ -1,6 +1,7 @@
 """Builds the editors' map of the latest articles, as the JSON that its page fetches."""
 
 import json
+from collections import Counter
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from django_recsim.storage.statements import readable_generation
 MAX_POINTS = 5_000
 MAX_TITLE_LENGTH = 160
 ROWS_PER_BLOCK = 500
+# `map.js` has so many, and grey for all further sections.
+COLOURS = 10
 
 
 def build(lease: Lease) -> str:
@@ -41,7 +44,23 @@ def build(lease: Lease) -> str:
     ]
     lease.write_aside(ArtifactKind.MAP, [(0, json.dumps(points, separators=(",", ":")).encode())])
     lease.publish()
+    sizes = Counter(article.section for article in articles)
+    lease.notes["colours"] = _assign_colours(lease.notes.get("colours", []), sizes)
     return f"{len(points):,} articles"
+
+
+def _assign_colours(before: list[str], sizes: Counter[str]) -> list[str]:
+    """Return the section that each colour stands for, given each section's number of articles.
+
+    A section keeps its colour while it is on the map. The largest of the others take the colours
+    that were never used, and then those of sections that have left.
+    """
+    owners = dict(enumerate(before))
+    left = [colour for colour, name in owners.items() if name not in sizes]
+    free = [*range(len(before), COLOURS), *left]
+    newcomers = [name for name, _size in sizes.most_common() if name not in before]
+    owners.update(zip(free, newcomers, strict=False))
+    return list(owners.values())
 
 
 def _positions(lease: Lease, rows: list[bytes], head: Head) -> Floats:

@@ -232,6 +232,7 @@ def test_marketers_and_editors_do_not_get_each_others_pages(stories, editor):
         "overview/",
         "map/",
         "map/points/",
+        "map/search/",
         "rule/",
         "experiment/",
         f"article/{id_of(stories[0])}/change/",

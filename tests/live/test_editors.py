@@ -126,6 +126,7 @@ def test_the_map_can_be_searched_pointed_at_clicked_and_zoomed(editor, live_serv
         editor.goto(f"{live_server.url}/admin/django_recsim/map/")
     x, y = next(point[3:] for point in response.value.json() if point[1] == "Story3")
     editor.get_by_label("Search the headlines").fill("STORY1")
+    editor.get_by_role("heading", name="Headlines found: 5").wait_for()
     assert editor.locator("aside li").count() == 5
 
     canvas = editor.locator("canvas")

@@ -10,6 +10,7 @@
   const REACH = 10;
   const DECIMALS = { minimumFractionDigits: 2, maximumFractionDigits: 2 };
   const MARGIN = 20;
+  const TYPING_PAUSE_MS = 200;
 
   const root = document.getElementById("recsim-map");
   const [canvas, tip, search, list, legend] =
@@ -23,8 +24,8 @@
   let closest = [];
   let hovered = null;
   let frame = null;
+  let typing = null;
 
-  const fold = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
   const address = (name, id) => root.dataset[name].replace(/\/0\/(?!.*\/0\/)/, `/${id}/`);
   const scale = () => (Math.min(canvas.clientWidth, canvas.clientHeight) - 2 * MARGIN) * view.zoom;
   const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
@@ -107,7 +108,7 @@
   }
 
   // An entry that is on the map is chosen there. One that is not opens its page.
-  function fillList(entries) {
+  function fillList(entries, notice = "") {
     list.replaceChildren(...entries.map(([id, title, score]) => {
       const link = make("a", { href: address("article", id), textContent: title });
       const point = byId.get(id);
@@ -119,12 +120,16 @@
       });
       const item = make("li");
       const figure = score?.toLocaleString(document.documentElement.lang, DECIMALS);
-      item.append(link, " ", make("span", { className: "recsim-quiet", textContent: figure ?? "" }));
+      const remark = [figure, !point && root.dataset.notDrawn].filter(Boolean).join(" · ");
+      item.append(link, " ", make("span", { className: "recsim-quiet", textContent: remark }));
       return item;
     }));
+    root.querySelector("[data-some-not-drawn]").hidden = entries.every(([id]) => byId.has(id));
+    Object.assign(root.querySelector("[data-notice]"), { textContent: notice, hidden: !notice });
   }
 
   async function choose(point) {
+    clearTimeout(typing);
     [chosen, closest] = [point, []];
     redraw();
     if (!point) return find();
@@ -141,12 +146,16 @@
     redraw();
   }
 
-  function find() {
-    const words = fold(search.value).split(/\s+/).filter(Boolean);
-    found = words.length ? points.filter((each) => words.every((word) => each.folded.includes(word))) : null;
-    root.querySelector("[data-count]").textContent = found?.length ?? "";
+  // The server searches, since it also knows the articles that are not drawn.
+  async function find() {
+    const query = search.value.trim();
+    const answer = query ? await load(`${root.dataset.search}?${new URLSearchParams({ q: query })}`) : { found: [] };
+    if (!answer || chosen || query !== search.value.trim()) return;
+    found = query ? answer.found.map(([id]) => byId.get(id)).filter(Boolean) : null;
+    root.querySelector("[data-count]").textContent = answer.found.length.toLocaleString(document.documentElement.lang);
     show(found ? "found" : points.length ? "idle" : "empty");
-    fillList((found ?? []).slice(0, MAX_LISTED).map(({ id, title }) => [id, title]));
+    fillList(answer.found.slice(0, MAX_LISTED), answer.notice);
+    redraw();
   }
 
   // About a place, given in pixels from the centre.
@@ -186,7 +195,10 @@
   for (const button of root.querySelectorAll("[data-zoom]")) {
     button.addEventListener("click", () => zoom(Number(button.dataset.zoom)));
   }
-  search.addEventListener("input", () => choose(null));
+  search.addEventListener("input", () => {
+    clearTimeout(typing);
+    typing = setTimeout(() => choose(null), TYPING_PAUSE_MS);
+  });
   new ResizeObserver(redraw).observe(canvas);
   new MutationObserver(redraw).observe(document.documentElement, { attributeFilter: ["data-theme"] });
 
@@ -195,21 +207,22 @@
     const sizes = new Map();
     for (const [, , section] of rows) sizes.set(section, (sizes.get(section) ?? 0) + 1);
     const sections = [...sizes.keys()].sort((one, other) => sizes.get(other) - sizes.get(one));
-    const colours = new Map(sections.map((name, place) => [name, COLOURS[place] ?? COLOURS.at(-1)]));
-    points = rows.map(([id, title, section, x, y]) => (
-      { id, title, x, y, folded: fold(title), colour: colours.get(section) }
-    ));
+    // Each colour's section, which lasts through redraws. A map that an earlier release drew has none.
+    const owners = JSON.parse(root.dataset.colours) ?? sections.slice(0, COLOURS.length - 1);
+    const colourOf = (name) => COLOURS.at(owners.indexOf(name));
+    points = rows.map(([id, title, section, x, y]) => ({ id, title, x, y, colour: colourOf(section) }));
     byId = new Map(points.map((point) => [point.id, point]));
-    legend.append(...sections.slice(0, COLOURS.length).map((name, place) => {
-      const isRest = place === COLOURS.length - 1 && sections.length > COLOURS.length;
+    legend.append(...COLOURS.flatMap((colour) => {
+      const names = sections.filter((name) => colourOf(name) === colour);
+      if (!names.length) return [];
       const box = make("input", { type: "checkbox", checked: true });
-      box.style.accentColor = COLOURS[place];
+      box.style.accentColor = colour;
       box.addEventListener("change", () => {
-        hidden[box.checked ? "delete" : "add"](COLOURS[place]);
+        hidden[box.checked ? "delete" : "add"](colour);
         redraw();
       });
       const label = make("label");
-      label.append(box, " ", isRest ? root.dataset.others : name || root.dataset.noSection);
+      label.append(box, " ", names.length > 1 ? root.dataset.others : names[0] || root.dataset.noSection);
       return label;
     }));
     choose(null);
