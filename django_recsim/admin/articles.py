@@ -19,8 +19,8 @@ from django_recsim.admin.charts import Series
 from django_recsim.admin.search import HeadlineSearch
 from django_recsim.models import Article, Attribute, Rule, RuleKind, catalogue
 from django_recsim.models.rules import ARTICLE_FIELDS
-from django_recsim.reports import articles, conversions, explanations
-from django_recsim.reports.placements import known_placements
+from django_recsim.reports import articles, conversions, explanations, panel
+from django_recsim.reports.placements import running_experiment
 from django_recsim.reports.rules import states
 from django_recsim.sources import configured
 from django_recsim.sources.hooks import visible
@@ -96,10 +96,9 @@ class ArticleAdmin(HeadlineSearch, ArticleCampaignActions, ReadOnlyAdmin):
 
     def _detail_view(self, request: HttpRequest, pk: int) -> HttpResponse:
         article = get_object_or_404(Article, pk=pk)
-        placements = known_placements() or [""]
-        placement = request.GET.get("placement", placements[0])
-        if placement not in placements:
-            placement = placements[0]
+        placements = panel.placements_under_articles()
+        chosen = (each for each in placements if each.name == request.GET.get("placement"))
+        placement = next(chosen, placements[0])
         host_article = visible([article.ref]).get(article.ref)
         boxes = None
         with error_log.reported("An article's boxes could not be explained"), sql.contained():
@@ -115,6 +114,7 @@ class ArticleAdmin(HeadlineSearch, ArticleCampaignActions, ReadOnlyAdmin):
             boxes=boxes,
             placements=placements,
             placement=placement,
+            experiment=running_experiment(placement.name),
             clicks=clicks,
             charts=_charts(clicks),
             credit=list(conversions.stories(min(clicks.days), article=pk)),

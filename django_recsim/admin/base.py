@@ -6,12 +6,13 @@ from typing import Any, cast
 import django
 from django.contrib import admin
 from django.contrib.admin.models import CHANGE, LogEntry
-from django.contrib.admin.options import get_content_type_for_model
+from django.contrib.admin.options import IncorrectLookupParameters, get_content_type_for_model
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
 
+from django_recsim.admin import query_strings
 from django_recsim.campaigns.options import PERMISSION
 from django_recsim.reports import overview
 
@@ -20,7 +21,32 @@ MARKETERS = PERMISSION
 EDITORS = overview.PERMISSION
 
 
-class CustomPagesAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+class BaseAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+    """An admin with our styles, whose pages survive whatever their URL's query says."""
+
+    class Media:
+        css = {"all": ("django_recsim/admin.css",)}
+        js = ("django_recsim/admin.js",)
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        query_strings.refuse_null_characters(request)
+        return super().changelist_view(request, extra_context)
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        """Allow only the list's own filters, since another's value could overflow the database."""
+        offered = (
+            f"{each}__exact" if isinstance(each, str) else getattr(each, "parameter_name", None)
+            for each in self.list_filter
+        )
+        if not {lookup, f"{lookup}__exact"}.intersection(offered):
+            raise IncorrectLookupParameters  # The admin then shows the list with no filter.
+        return True
+
+    def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
+        return query_strings.initial_data(request, self.model)
+
+
+class CustomPagesAdmin(BaseAdmin):
     """An admin with pages other than the standard list and forms."""
 
     def route(
@@ -37,6 +63,7 @@ class CustomPagesAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
                 raise PermissionDenied
             if not permission and not self.has_view_or_change_permission(request):
                 raise PermissionDenied
+            query_strings.refuse_null_characters(request)
             return view(request, **kwargs)
 
         return path(pattern, self.admin_site.admin_view(guarded), name=self._url_name(name))

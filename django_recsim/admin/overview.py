@@ -5,6 +5,7 @@ from django.urls import URLPattern
 from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 
+from django_recsim import clock
 from django_recsim.admin import conversions
 from django_recsim.admin.base import SinglePageAdmin
 from django_recsim.admin.charts import Series
@@ -31,6 +32,8 @@ class OverviewAdmin(SinglePageAdmin):
             charts=_charts(span.periods, span.is_hourly),
             problems=[each for each in findings if each.level != "ok"],
             fine=[each for each in findings if each.level == "ok"],
+            checked=clock.moment(clock.now()),
+            counted=overview.counted_at(),
             trending=overview.trending(),
             coverage=overview.coverage(),
             placements=overview.placements(span.start)[:PLACEMENTS_SHOWN],

@@ -71,12 +71,11 @@ class PrivacyAdmin(SinglePageAdmin):
             shortcuts.set_profiled(key, True)
             self.message_user(request, _(_LOG_MESSAGES[action]))
         else:
-            erased = (
+            conversions = _conversion_count(key)
+            reads = (
                 shortcuts.forget(key) if action == "erase" else shortcuts.set_profiled(key, False)
             )
-            message = ngettext("%d read was erased.", "%d reads were erased.", erased) % erased
-            # After a double click, the browser shows the second response, which finds no reads.
-            self.message_user(request, message if erased else _("No read of theirs is left."))
+            self.message_user(request, " ".join(_erased(reads, conversions)))
         return redirect(back_url)
 
 
@@ -97,6 +96,16 @@ def _consequences(key: str, action: str) -> Iterator[str]:
     yield _("They will be taken off every campaign’s list. This can’t be undone.")
     if action == "stop":
         yield _("No history of theirs will be kept, until profiling is allowed again.")
+
+
+def _erased(reads: int, conversions: int) -> Iterator[str]:
+    if reads:
+        yield ngettext("%d read was erased.", "%d reads were erased.", reads) % reads
+    else:  # After a double click, the browser shows the second response, which finds no reads.
+        yield _("No read of theirs is left.")
+    if conversions:
+        message = ngettext("%d conversion was erased.", "%d conversions were erased.", conversions)
+        yield message % conversions
 
 
 def _find_readers(query: str) -> dict[str, str]:

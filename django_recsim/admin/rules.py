@@ -1,5 +1,6 @@
 """The admin's list and form for editors' rules."""
 
+from datetime import time
 from typing import Any
 
 from django import forms
@@ -10,6 +11,7 @@ from django.utils.html import format_html
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from django_recsim.admin.fields import ArticleField, OptionalTimeField
 from django_recsim.admin.saved_values import show_saved_values
 from django_recsim.admin.saving import NoDuplicatesAdmin
 from django_recsim.admin.search import FoldedSearch
@@ -19,6 +21,9 @@ from django_recsim.models import Rule, catalogue
 from django_recsim.models.rules import ARTICLE_FIELDS, ATTRIBUTE_FIELDS, SECTION_FIELDS
 from django_recsim.reports.rules import states
 from django_recsim.sources import configured
+
+# The time of day for a date that is given without one.
+DEFAULT_TIMES = {"starts": time(0), "ends": time(23, 59, 59)}
 
 
 class RuleForm(forms.ModelForm):  # type: ignore[type-arg]
@@ -76,7 +81,10 @@ class RuleForm(forms.ModelForm):  # type: ignore[type-arg]
                 "An article is not recommended once it is older. Leave it empty for no limit. "
                 "A rule that names nothing holds for all the articles that no other one names."
             ),
-            "ends": _("With both empty, the rule holds from now until it is deleted."),
+            "ends": _(
+                "With both empty, the rule holds from now until it is deleted. "
+                "A date with no time includes that whole day."
+            ),
         }
 
 
@@ -117,8 +125,12 @@ class RuleAdmin(FoldedSearch, NoDuplicatesAdmin):
         (_("When and why"), {"fields": ("starts", "ends", "note", "version")}),
     )
 
-    class Media:
-        css = {"all": ("django_recsim/admin.css",)}
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if db_field.name in DEFAULT_TIMES:
+            kwargs.update(form_class=OptionalTimeField, default_time=DEFAULT_TIMES[db_field.name])
+        elif db_field.name in ARTICLE_FIELDS:
+            kwargs.update(form_class=ArticleField)
+        return super().formfield_for_dbfield(db_field, request, **kwargs)
 
     @admin.display(description=_("rule"), ordering="kind")
     def sentence(self, rule: Rule) -> str:
@@ -144,11 +156,6 @@ class RuleAdmin(FoldedSearch, NoDuplicatesAdmin):
 
     def get_possible_copies(self) -> QuerySet[Rule]:
         return Rule.objects.all()
-
-    def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
-        """Ignore an article id in the URL that is not a number."""
-        initial = super().get_changeform_initial_data(request)
-        return {k: v for k, v in initial.items() if k not in ARTICLE_FIELDS or str(v).isdecimal()}
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Rule]:
         return Rule.objects.select_related(*ARTICLE_FIELDS).order_by("-pk")

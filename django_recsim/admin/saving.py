@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from django.contrib import admin
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
+from django_recsim.admin.base import BaseAdmin
 from django_recsim.models.rules import editing
 
 
-class NoDuplicatesAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+class NoDuplicatesAdmin(BaseAdmin):
     """An admin whose add form saves nothing if a row with the same values exists."""
 
     def get_possible_copies(self) -> QuerySet[Any]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from django import forms
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import ngettext
 
 from django_recsim import clock, conf
 from django_recsim.campaigns import edits, emails, repeats
@@ -58,6 +59,17 @@ class AttributesField(forms.Field):
 
     def to_python(self, value: Any) -> list[str]:
         lines = [line for line in self.prepare_value(value).splitlines() if line.strip()]
+        if len(lines) > (most := attributes.MAX_ATTRIBUTES):
+            message = ngettext("Give at most %d attribute.", "Give at most %d attributes.", most)
+            raise forms.ValidationError(message % most)
+        for line in lines:
+            try:
+                attributes.parse(line)
+            except ValueError as error:
+                message = _(
+                    "“%s” is not an attribute. Write a name and a value, as in region:north."
+                )
+                raise forms.ValidationError(message % line.strip()) from error
         try:
             attributes.limits(lines, None)
         except ValueError as error:
@@ -247,7 +259,11 @@ class CampaignForm(forms.Form):
         if self.articles is None:
             self.add_error("kind", _("For a list each, choose the articles."))
         elif len(self.articles) > MAX_LISTS:
-            message = _("Choose at most %d articles, since each gets a list of its own.")
+            message = ngettext(
+                "Choose at most %d article, since each gets a list of its own.",
+                "Choose at most %d articles, since each gets a list of its own.",
+                MAX_LISTS,
+            )
             self.add_error("kind", message % MAX_LISTS)
 
     def clean_top(self) -> str:
@@ -299,6 +315,11 @@ class CampaignForm(forms.Form):
     def _within_retention(self, name: str) -> int | None:
         days: int | None = self.cleaned_data[name]
         if days and days * conf.DAY > conf.retention_seconds():
-            message = _("This site keeps reads and lists for %d days only.")
-            raise forms.ValidationError(message % conf.setting("RETENTION_DAYS"))
+            kept = conf.setting("RETENTION_DAYS")
+            message = ngettext(
+                "This site keeps reads and lists for %d day only.",
+                "This site keeps reads and lists for %d days only.",
+                kept,
+            )
+            raise forms.ValidationError(message % kept)
         return days

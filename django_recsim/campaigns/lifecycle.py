@@ -10,6 +10,7 @@ import numpy as np
 from django.core.exceptions import ImproperlyConfigured
 from django.db.models import F
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from django_recsim import clock
 from django_recsim.building import leases
@@ -147,7 +148,11 @@ def _attempt(campaign: Campaign, lease: Lease) -> None:
     """Try once to generate the list. If that raises, mark the campaign as failed."""
     try:
         if campaign.attempts > MAX_ATTEMPTS:
-            message = _("Making this list stopped %d times. It may need more memory or time.")
+            message = ngettext(
+                "Making this list stopped %d time. It may need more memory or time.",
+                "Making this list stopped %d times. It may need more memory or time.",
+                MAX_ATTEMPTS,
+            )
             raise CampaignError(message % MAX_ATTEMPTS)
         with sql.contained():
             _compute_and_store(campaign, lease)

@@ -23,6 +23,8 @@ from django_recsim.recommend.arguments import make_query
 from django_recsim.recommend.pipeline import recommend_or_nothing
 from django_recsim.recommend.results import Recommendation
 from django_recsim.recommend.rules import RuleSet, names
+from django_recsim.reports.left_out import LeftOut, left_out
+from django_recsim.reports.panel import Placement
 from django_recsim.reports.shared_terms import shared_terms
 from django_recsim.sources import attributes, configured, hooks
 from django_recsim.sources.refs import Ref
@@ -43,9 +45,17 @@ class Explanation(NamedTuple):
     terms: list[str]
 
 
-def boxes(article: Model, placement: str) -> list[tuple[str, list[Explanation]]]:
-    """Return each strategy's label and box, as a reader with no history gets it."""
-    query = make_query(article, placement=placement)
+class ExplainedBox(NamedTuple):
+    """One strategy's box, and the articles that rules keep out of it."""
+
+    label: str
+    entries: list[Explanation]
+    left_out: list[LeftOut]
+
+
+def boxes(article: Model, placement: Placement) -> list[ExplainedBox]:
+    """Return each strategy's box, as a reader with no history gets it."""
+    query = make_query(article, placement=placement.name, limit=placement.limit)
     # Every article has the same latest ones, which would say nothing about this one.
     shown = [name for name in strategy_paths() if name != "latest"]
     by_strategy = {name: recommend_or_nothing(replace(query, strategy=name)) for name in shown}
@@ -60,12 +70,15 @@ def boxes(article: Model, placement: str) -> list[tuple[str, list[Explanation]]]
 
     def explain(strategy: str, entry: Recommendation) -> Explanation:
         id_ = Ref.from_article(entry.article).id
+        if id_ in query.pins:  # No evidence put it there, so none is given.
+            return Explanation(id_, entry.title, entry.reason, [_("Pinned by a rule")], [], [])
         signals = [*_signals(snapshot, article_id, id_), *_rules(query.rules, entry.article, id_)]
         parts = blend_parts.get(id_, []) if strategy == "blend" else []
         return Explanation(id_, entry.title, entry.reason, signals, parts, terms.get(id_, []))
 
+    missing = left_out(query, by_strategy)
     return [
-        (strategy_label(name), [explain(name, entry) for entry in box])
+        ExplainedBox(strategy_label(name), [explain(name, entry) for entry in box], missing[name])
         for name, box in by_strategy.items()
     ]
 

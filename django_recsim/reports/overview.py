@@ -76,6 +76,12 @@ def default_days() -> int:
     return min(DEFAULT_SPAN, span_choices()[-1])
 
 
+def counted_at() -> datetime | None:
+    """Return when the figures were last brought up to date, or None if they never were."""
+    succeeded = JOBS["rollups"].get_record().succeeded
+    return clock.moment(succeeded) if succeeded else None
+
+
 def percentage(part: int, whole: int) -> float | None:
     return 100 * int(part) / int(whole) if whole else None
 

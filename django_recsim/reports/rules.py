@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from django_recsim import clock, error_log
 from django_recsim.engine.scope import ArticleMetadata, Scope
@@ -66,8 +67,11 @@ def _state(rule: Rule, site: _SiteState) -> State:
         return State(_("Partly overruled: another rule allows at most %d.") % maximum, True)
     # A list that the host draws itself may go unreported, so the rule may be working.
     if rule.placement and rule.placement not in site.placements:
-        text = _(
-            "Unconfirmed: no box has been seen in “%(name)s” for %(days)d days. Check its spelling."
+        text = ngettext(
+            "Unconfirmed: no box has been seen in “%(name)s” for %(days)d day. Check its spelling.",
+            "Unconfirmed: no box has been seen in “%(name)s” for %(days)d days. "
+            "Check its spelling.",
+            placements.DAYS,
         )
         return State(text % {"name": rule.placement, "days": placements.DAYS}, True)
     if rule.renamed_from:

@@ -3,14 +3,17 @@
 import math
 import re
 import time
+from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import pytest
+from django.contrib.auth.models import User
 from django.core.management import CommandError, call_command
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import translation
 
+from django_recsim.building.leases import Lease
 from django_recsim.models import DroppedReads, Experiment
 from django_recsim.shortcuts import record_read
 from tests.newsroom import (
@@ -141,9 +144,55 @@ def test_a_healthy_site_says_so_and_a_stopped_schedule_gives_the_fix(
     editor, clicked, capsys, time_machine
 ):
     assert told(editor, capsys) == (False, "")
-    time_machine.move_to(ago(minutes=-20))
+    time_machine.move_to(ago(minutes=-3))
+    assert told(editor, capsys) == (False, "")
+    time_machine.move_to(ago(minutes=-2))
     failed, text = told(editor, capsys)
     assert (failed, "The schedule has stopped" in text, "--watch" in text) == (True, True, True)
+
+
+def work_for(minutes, job, time_machine):
+    """Hold a job's lease for so long, as the only worker process would. Returns the lease."""
+    lease = Lease(job, print)
+    for _minute in range(minutes):
+        time_machine.shift(60)
+        with lease.transaction():
+            pass
+    return lease
+
+
+@pytest.mark.every_database
+@pytest.mark.parametrize("job", ["text", "update"])
+def test_a_long_job_is_no_failure_until_its_process_dies(
+    editor, clicked, capsys, time_machine, job
+):
+    work_for(10, job, time_machine)
+    assert told(editor, capsys) == (False, "")
+    time_machine.shift(5 * 60)
+    failed, text = told(editor, capsys)
+    assert (failed, "The schedule has stopped" in text) == (True, True)
+
+
+def test_jobs_that_a_very_long_one_holds_up_say_so_until_they_have_had_their_turn(
+    editor, clicked, capsys, time_machine
+):
+    lease = work_for(50, "text", time_machine)
+    for _state in ("while it runs", "just after"):
+        failed, text = told(editor, capsys)
+        assert not failed
+        assert "New articles and trends: waiting for “Text similarity”" in text
+        lease.run(lambda lease: "done")
+    time_machine.shift(5 * 60)
+    assert told(editor, capsys)[0]
+
+
+def test_the_overview_says_how_old_its_figures_are(editor, listed, time_machine):
+    time_machine.move_to(datetime(2031, 2, 3, 9, 5, tzinfo=ZoneInfo("Europe/Berlin")), tick=False)
+    run("recsim_build", "rollups")
+    time_machine.shift(120)
+    editor.force_login(User.objects.get(username="editor"))
+    text = page_text(editor.get(OVERVIEW))
+    assert "Checked on Feb. 3, 2031, 9:07 a.m. · Figures as of Feb. 3, 2031, 9:05 a.m." in text
 
 
 def test_a_silence_is_a_fault_when_yesterday_had_reads_at_that_time(stories, editor, capsys):

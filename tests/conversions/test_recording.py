@@ -308,3 +308,7 @@ def test_staff_find_a_reader_who_has_only_converted_and_are_told_what_erasing_do
     assert "customer-7 0 1 Allowed" in page_text(support.get(url, {"q": "customer-7"}))
     asked = support.get(f"{url}act/", {"key": "customer-7", "act": "erase"})
     assert "Their 1 conversion will be erased" in page_text(asked)
+    erased = support.post(
+        f"{url}act/", {"key": "customer-7", "act": "erase", "confirmed": "yes"}, follow=True
+    )
+    assert "No read of theirs is left. 1 conversion was erased." in erased.text

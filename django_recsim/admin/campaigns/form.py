@@ -71,7 +71,9 @@ class OptionsForm(CampaignForm):
         self._notes: dict[Any, str] = {}
         if (count := len(self.articles or ())) > MAX_IN_PICKER:
             del self.fields["picked"], self.fields["urls"], self.fields["hours"]
-            self._notes["sections"] = _("%d articles are selected.") % count
+            self._notes["sections"] = (
+                ngettext("%d article is selected.", "%d articles are selected.", count) % count
+            )
         else:
             self._fill_picker(self.articles or [])
         if (readers := self.stored.readers) is not None:
@@ -93,11 +95,21 @@ class OptionsForm(CampaignForm):
 
     def clean_urls(self) -> list[Ref]:
         if len(urls := self.cleaned_data["urls"].split()) > MAX_IN_PICKER:
-            raise forms.ValidationError(_("Give at most %d addresses.") % MAX_IN_PICKER)
-        try:
-            return [Ref.from_article(get_article(url)) for url in urls]
-        except ValueError as error:
-            raise forms.ValidationError(str(error)) from error
+            message = ngettext(
+                "Give at most %d address.", "Give at most %d addresses.", MAX_IN_PICKER
+            )
+            raise forms.ValidationError(message % MAX_IN_PICKER)
+        refs = []
+        for url in urls:
+            try:
+                refs.append(Ref.from_article(get_article(url)))
+            except ValueError as error:
+                message = _(
+                    "No published article was found at “%s”. Open the article on the site, and "
+                    "copy its address from the browser."
+                )
+                raise forms.ValidationError(message % url) from error
+        return refs
 
     def clean(self) -> None:
         if "picked" in self.fields:

@@ -11,6 +11,7 @@ from django.core.mail.backends.base import BaseEmailBackend
 from django.db import reset_queries
 from django.db.models import Q
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from django_recsim import clock, conf, error_log
 from django_recsim.building.leases import INTERRUPTIONS, BusyError, Lease, LeaseLostError, Report
@@ -183,7 +184,11 @@ class _Sender:
         self.mailing.change(failures=failures)
         last = deliveries[-1]
         if failures >= MAX_FAILURES:
-            message = _("%(count)d mails in a row failed. The last answer was: %(error)s")
+            message = ngettext(
+                "%(count)d mail failed. The last answer was: %(error)s",
+                "%(count)d mails in a row failed. The last answer was: %(error)s",
+                failures,
+            )
             mailings.halt(self.mailing, message % {"count": failures, "error": last.error})
         elif not sent and (last.ends_connection or last.outcome == Outcome.DEFERRED):
             self._wait(RECONNECT_SECONDS, _("The mail server takes no mail. %s") % last.error)

@@ -62,7 +62,12 @@ class Criteria:
     def _phrases(self) -> Iterator[str]:
         if self.max_articles:
             limits = {"least": self.min_articles, "most": self.max_articles}
-            yield gettext("from %(least)d to %(most)d articles") % limits
+            message = ngettext(
+                "from %(least)d to %(most)d article",
+                "from %(least)d to %(most)d articles",
+                self.max_articles,
+            )
+            yield message % limits
         else:
             count = self.min_articles
             yield ngettext("at least %d article", "at least %d articles", count) % count
@@ -74,7 +79,9 @@ class Criteria:
         for values in by_name.values():
             yield gettext("with %s") % _any_of(values)
         if self.min_days > 1:
-            yield gettext("on at least %d days") % self.min_days
+            yield (
+                ngettext("on at least %d day", "on at least %d days", self.min_days) % self.min_days
+            )
         days = min(self.days or retention_days(), retention_days())
         yield ngettext("in the last %d day", "in the last %d days", days) % days
         if days := self.quiet_days or 0:
@@ -92,19 +99,33 @@ def periods() -> Periods:
 
 def describe_stage(stage: str) -> str:
     """Return what a stage means on this site."""
+    first = ngettext(
+        "First read in the last %(new)d day.", "First read in the last %(new)d days.", periods().new
+    )
+    none_earlier = ngettext(
+        "No earlier read in the %(kept)d day that is kept.",
+        "No earlier read in the %(kept)d days that are kept.",
+        retention_days(),
+    )
     meanings: dict[str, str] = {
-        Stage.NEW: gettext(
-            "First read in the last %(new)d days, with no earlier read in the %(kept)d days "
-            "that are kept."
+        Stage.NEW: f"{first} {none_earlier}",
+        Stage.LOYAL: ngettext(
+            "Read on at least %(loyal)d of the last %(lapse)d day, and still reading.",
+            "Read on at least %(loyal)d of the last %(lapse)d days, and still reading.",
+            periods().lapse,
         ),
-        Stage.LOYAL: gettext(
-            "Read on at least %(loyal)d of the last %(lapse)d days, and still reading."
-        ),
-        Stage.FADING: gettext(
+        Stage.FADING: ngettext(
+            "Read on at least %(visits)d of the last %(habit)d day, has been away, and is among "
+            "the likeliest not to come back.",
             "Read on at least %(visits)d of the last %(habit)d days, has been away, and is among "
-            "the likeliest not to come back."
+            "the likeliest not to come back.",
+            periods().habit,
         ),
-        Stage.LAPSED: gettext("Read in the last %(kept)d days, but not in the last %(lapse)d."),
+        Stage.LAPSED: ngettext(
+            "Read in the last %(kept)d day, but not in the last %(lapse)d.",
+            "Read in the last %(kept)d days, but not in the last %(lapse)d.",
+            retention_days(),
+        ),
     }
     days = {name: getattr(periods(), name) for name in ("new", "loyal", "lapse", "habit")}
     return meanings[stage] % {**days, "kept": retention_days(), "visits": MIN_HABIT_DAYS}
@@ -121,9 +142,12 @@ def caveat(criteria: Criteria, recorded_days: float) -> str:
     needed = max(needed_by_stage.get(criteria.stage, 0), criteria.quiet_days or 0)
     if recorded_days > needed or not needed:
         return ""
-    message = gettext(
+    message = ngettext(
+        "Nobody can be in it until the site has more than %(needed)d day of reads. "
+        "It has %(recorded)d.",
         "Nobody can be in it until the site has more than %(needed)d days of reads. "
-        "It has %(recorded)d."
+        "It has %(recorded)d.",
+        needed,
     )
     return message % {"needed": needed, "recorded": recorded_days}
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from django import forms
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import ngettext
 
 from django_recsim.campaigns.forms import AttributesField
 from django_recsim.campaigns.segments.criteria import Criteria, Stage, retention_days
@@ -67,7 +68,11 @@ class CriteriaForm(forms.Form):
     def clean_days(self) -> int | None:
         days: int | None = self.cleaned_data["days"]
         if days and days > retention_days():
-            message = _("This site keeps reads for %d days only.")
+            message = ngettext(
+                "This site keeps reads for %d day only.",
+                "This site keeps reads for %d days only.",
+                retention_days(),
+            )
             raise forms.ValidationError(message % retention_days())
         return days
 
@@ -78,9 +83,16 @@ class CriteriaForm(forms.Form):
         if criteria.max_articles and criteria.max_articles < criteria.min_articles:
             self.add_error("max_articles", _("This is less than the least number of articles."))
         if criteria.min_days > days:
-            self.add_error("min_days", _("Only the last %d days are looked at.") % days)
+            message = ngettext(
+                "Only the last %d day is looked at.", "Only the last %d days are looked at.", days
+            )
+            self.add_error("min_days", message % days)
         if criteria.quiet_days and criteria.quiet_days >= days:
-            message = _("This must be less than the %d days that are looked at.")
+            message = ngettext(
+                "This must be less than the %d day that is looked at.",
+                "This must be less than the %d days that are looked at.",
+                days,
+            )
             self.add_error("quiet_days", message % days)
 
     @property
@@ -128,7 +140,12 @@ class SegmentForm(CriteriaForm):
         if any(each != self.segment and each.name.casefold() == name.casefold() for each in saved):
             self.add_error("name", _("Another segment has this name."))
         if not self.segment.pk and len(saved) >= MAX_SEGMENTS:
-            self.add_error(None, _("There can be %d segments. Delete one first.") % MAX_SEGMENTS)
+            message = ngettext(
+                "There can be %d segment. Delete one first.",
+                "There can be %d segments. Delete one first.",
+                MAX_SEGMENTS,
+            )
+            self.add_error(None, message % MAX_SEGMENTS)
         if self._is_stale:
             message = _(
                 "This segment was changed after you opened it, and was last saved by %(author)s. "

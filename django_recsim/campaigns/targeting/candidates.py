@@ -5,6 +5,7 @@ from itertools import product, takewhile
 from typing import NamedTuple
 
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from django_recsim import clock, conf
 from django_recsim.campaigns.articles import Sendable, all_visible, sendable
@@ -41,8 +42,10 @@ def get_candidates(options: Options, chosen: list[Ref] | None) -> Candidates:
             _("No article can be sent: each is hidden, sensitive, expired or banned.")
         )
     if not articles:
-        message = _(
-            "No article from the last %d hours can be sent. Choose articles, or more hours."
+        message = ngettext(
+            "No article from the last %d hour can be sent. Choose articles, or more hours.",
+            "No article from the last %d hours can be sent. Choose articles, or more hours.",
+            options.hours,
         )
         raise CampaignError(message % options.hours)
     if options.sections:

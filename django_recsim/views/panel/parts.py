@@ -11,6 +11,7 @@ from django_recsim import conf
 from django_recsim.recommend.results import Recommendation
 from django_recsim.reports import articles, links, panel
 from django_recsim.reports.drafts import Draft
+from django_recsim.reports.placements import running_experiment
 from django_recsim.sources import hooks
 from django_recsim.sources.refs import Ref
 
@@ -56,6 +57,7 @@ def box(request: HttpRequest, article: Model) -> str:
         stories=stories,
         pinned=list(pins),
         unshown_pins=[pin for ref, pin in pins.items() if ref not in shown],
+        experiment=running_experiment(placement.name),
         bans=found.bans,
         is_forbidden=found.is_forbidden,
         is_visible=bool(hooks.visible([Ref.from_article(article)])),

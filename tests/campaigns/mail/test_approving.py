@@ -335,7 +335,7 @@ def test_text_that_is_corrected_after_a_stop_stays_on_record(stopped, sender, se
     tick()
     subjects = sorted(server.mail_to(name)["Subject"] for name in EVERYONE)
     assert subjects == ["Corrected", "Corrected", "Today"]
-    assert "changed when 1 had been sent. Until then it was: Today" in status(sender)
+    assert "changed when 1 mail had been sent. Until then it was: Today" in status(sender)
 
 
 def test_no_script_gets_a_list_that_the_site_mails(campaign, sender):
