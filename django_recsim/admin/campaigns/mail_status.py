@@ -34,7 +34,7 @@ def get_context(campaign: Campaign, request: HttpRequest) -> dict[str, Any]:
     times = {"due": mailing.due, "started": mailing.started, "ended": mailing.ended}
     return {
         "mailing": mailing,
-        "is_shown": bool(mailing.pk) or (is_available and campaign.recipients) or may_repeat,
+        "is_shown": bool(mailing.pk) or (may_start and campaign.recipients) or may_repeat,
         "obstacle": _obstacle(campaign),
         "times": {name: clock.moment(at) for name, at in times.items()},
         "is_leaving": _is_leaving(mailing),
