@@ -90,7 +90,7 @@ def test_a_site_with_no_reads_or_members_gives_only_a_header(seed):
     [
         ([], "Give --article"),
         (["--per-reader", 1, "--strongest"], "not both"),
-        (["--per-reader", 1, "--hours", 1], "No article from the last 1 hours"),
+        (["--per-reader", 1, "--hours", 1], "No article from the last 1 hour can"),
         (["--per-reader", 1, "--section", "Sprot"], "in the chosen sections"),
         (["--per-reader", 1, "--reader", "nobody"], "--reader: nobody"),
         (["--per-reader", 1, "--preview", "--repeat", "daily"], "sends nothing"),

@@ -24,6 +24,7 @@ def get_context(campaign: Campaign, request: HttpRequest) -> dict[str, Any]:
     latest = repeats.latest_of(first)
     waiting = count_waiting(campaign, mailing)
     is_available = campaign.state == State.READY and not campaign.has_expired
+    has_readers = is_available and campaign.recipients > 0
     mails_editions = is_approved_for_editions(campaign)
     is_past = mailings.is_past(campaign, mailing)
     may_start = is_available and not (mailing.is_active or is_past)
@@ -34,7 +35,7 @@ def get_context(campaign: Campaign, request: HttpRequest) -> dict[str, Any]:
     times = {"due": mailing.due, "started": mailing.started, "ended": mailing.ended}
     return {
         "mailing": mailing,
-        "is_shown": bool(mailing.pk) or (may_start and campaign.recipients) or may_repeat,
+        "is_shown": bool(mailing.pk) or (may_write and has_readers) or may_repeat,
         "obstacle": _obstacle(campaign),
         "times": {name: clock.moment(at) for name, at in times.items()},
         "is_leaving": _is_leaving(mailing),

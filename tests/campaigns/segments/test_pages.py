@@ -151,7 +151,7 @@ def test_a_colleagues_change_is_shown_before_it_is_replaced(sport, marketer):
         ({"name": "LOYAL"}, "A ready-made segment has this name."),
         ({"name": "sport  FANS"}, "Another segment has this name."),
         ({"sections": "Sprot"}, "Sprot is not one of the available choices."),
-        ({"where": "north"}, "is no attribute"),
+        ({"where": "north"}, "is not an attribute"),
         ({"min_articles": 0}, "greater than or equal to 1"),
         ({"min_articles": 3, "max_articles": 2}, "less than the least number"),
         ({"min_days": 8, "days": 7}, "Only the last 7 days are looked at."),
