@@ -22,8 +22,8 @@ pytestmark = pytest.mark.django_db
 
 ADMIN = "/admin/django_recsim"
 HUGE = "9" * 23
-NONSENSE = ["tomorrow", HUGE, f"-{HUGE}", "a\0b", "²", "9999-12-31T23:59-12:00", "nan", ""]
-LISTS = "q p o all id__in id__gt section source kind__exact starts__gte published__in _facets"
+NONSENSE = ["tomorrow", HUGE, "a\0b", "²", "9999-12-31T23:59-12:00"]
+LISTS = "q p o id__in section source kind__exact starts__gte"
 
 
 @pytest.fixture

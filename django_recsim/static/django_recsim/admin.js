@@ -37,6 +37,7 @@
       if (!box || !label) continue;
       label.id ||= `${select.id}_label`;
       box.setAttribute("aria-labelledby", `${label.id} select2-${select.id}-container`);
+      box.querySelector("[role=textbox]")?.setAttribute("aria-labelledby", label.id);
     }
     // An element needs a role for its label to count.
     for (const icon of document.querySelectorAll(".selector .search-label-icon[aria-label]")) {
