@@ -20,8 +20,12 @@ from tests.monitors import BEARER, TOKEN, parse_metrics, probe, scrape
 from tests.moving import ROUTER
 from tests.newsroom import BROWSER, build, publish_many, run
 
+# The servers are as patient as the tests' own process. The test database has no write-ahead log,
+# so on a busy machine one worker's write can keep another's scrape waiting for over a second.
 SETTINGS = f"""
+from django_recsim.storage import timeouts
 from tests.host.settings import *
+timeouts.PAGE_MS, timeouts.SQLITE_PAGE_MS = 10_000, 5_000
 RECSIM["MONITORING_TOKEN"] = {TOKEN!r}
 """
 COUNTERS = ("recsim_boxes_ranked_total", "recsim_boxes_empty_total", "recsim_reads_logged_total")
@@ -50,7 +54,7 @@ def test_several_workers_report_one_total_that_outlives_them(tmp_path, server):
         request = Request(
             f"http://127.0.0.1:{port}{path}", None, {"User-Agent": BROWSER, **headers}
         )
-        with urlopen(request) as response:
+        with urlopen(request, timeout=60) as response:
             return response.read().decode()
 
     def counters(metrics):
@@ -60,6 +64,8 @@ def test_several_workers_report_one_total_that_outlives_them(tmp_path, server):
     if server == "gunicorn":
         # Each worker is replaced after 15 requests, so some stop while others go on.
         options += ["--preload", "--threads", 1, "--max-requests", 15]
+    else:  # It would replace a worker that takes five seconds to start on a busy machine.
+        options += ["--timeout-worker-healthcheck", 60]
     variables = {"DJANGO_SETTINGS_MODULE": "monitored", "PYTHONPATH": str(tmp_path)}
     scrapes = []
     with python_running("-m", server, *options, **variables):
