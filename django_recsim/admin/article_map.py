@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import URLPattern
-from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
 
 from django_recsim import clock
 from django_recsim.admin.base import SinglePageAdmin
@@ -36,7 +36,7 @@ class MapAdmin(SinglePageAdmin):
         return self.page(
             request,
             "map",
-            title=_("Map"),
+            title=pgettext("map of articles", "Map"),
             built=job.succeeded and clock.moment(job.succeeded),
             colours=json.dumps(job.notes.get("colours")),
         )

@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import URLPattern
 from django.utils.formats import date_format
-from django.utils.translation import gettext
+from django.utils.translation import gettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
 
 from django_recsim import clock, error_log
@@ -49,7 +49,7 @@ class _Filter(admin.SimpleListFilter):
 
 
 class SectionFilter(_Filter):
-    title = _("section")
+    title = pgettext_lazy("part of a site", "section")
     parameter_name = "section"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
@@ -57,7 +57,7 @@ class SectionFilter(_Filter):
 
 
 class SourceFilter(_Filter):
-    title = _("source")
+    title = pgettext_lazy("model that articles come from", "source")
     parameter_name = "source"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:

@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404
 from django.urls import URLPattern
 from django.utils import timezone
-from django.utils.translation import gettext
+from django.utils.translation import gettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
 
 from django_recsim.admin.base import CustomPagesAdmin
@@ -81,7 +81,7 @@ class ExperimentAdmin(NoDuplicatesAdmin, CustomPagesAdmin):
     def strategy_b(self, experiment: Experiment) -> str:
         return strategy_label(experiment.second)
 
-    @admin.display(description=_("verdict"))
+    @admin.display(description=pgettext_lazy("of an experiment", "verdict"))
     def verdict(self, experiment: Any) -> str:
         return " ".join(experiment.result.verdicts)
 

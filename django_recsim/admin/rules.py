@@ -8,7 +8,7 @@ from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.html import format_html
-from django.utils.translation import gettext
+from django.utils.translation import gettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
 
 from django_recsim.admin.fields import ArticleField, OptionalTimeField
@@ -67,7 +67,9 @@ class RuleForm(forms.ModelForm):  # type: ignore[type-arg]
 
     class Meta:
         widgets = {"kind": forms.RadioSelect, "placement": PlacementInput}
-        labels = {"section": _("Section")}  # A quota has no article for it to follow with "or".
+        labels = {
+            "section": pgettext_lazy("part of a site", "Section")
+        }  # A quota has no article for it to follow with "or".
         help_texts = {
             "kind": _(
                 "A pin takes the top of a box. A boost moves an article up among a box’s "
@@ -136,7 +138,7 @@ class RuleAdmin(FoldedSearch, NoDuplicatesAdmin):
     def sentence(self, rule: Rule) -> str:
         return str(rule)
 
-    @admin.display(description=_("state"))
+    @admin.display(description=pgettext_lazy("status", "state"))
     def state(self, rule: Any) -> str:
         text, is_warning = rule.state
         return format_html('<div class="recsim-idle">{}</div>', text) if is_warning else text

@@ -10,7 +10,7 @@ import numpy as np
 from django.core.exceptions import ImproperlyConfigured
 from django.db.models import F
 from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
+from django.utils.translation import ngettext, pgettext
 
 from django_recsim import clock
 from django_recsim.building import leases
@@ -181,7 +181,11 @@ def _compute_and_store(campaign: Campaign, lease: Lease) -> None:
 
     began = clock.now()
     scores = Scores(campaign, lease, progress)
-    lines = build_lines(campaign, scores, lambda done: progress(60 + int(30 * done), _("Ranking")))
+    lines = build_lines(
+        campaign,
+        scores,
+        lambda done: progress(60 + int(30 * done), pgettext("order of articles", "Ranking")),
+    )
     articles = scores.candidates.articles
     report = scores.report
     read_articles = scores.read_articles

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from django.db import models
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 from numpy.typing import NDArray
 
 from django_recsim import clock, conf
@@ -42,7 +43,9 @@ class Campaign(PrimaryModel):
     # A random number, with which feed URLs are signed.
     secret = models.BigIntegerField()
 
-    state = models.CharField(_("state"), max_length=10, choices=State, db_index=True)
+    state = models.CharField(
+        pgettext_lazy("status", "state"), max_length=10, choices=State, db_index=True
+    )
     attempts = models.SmallIntegerField(default=0)
     percent = models.SmallIntegerField(default=0)
     message = models.TextField(default="")  # The step under way, or why it failed

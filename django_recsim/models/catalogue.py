@@ -9,6 +9,7 @@ import numpy as np
 from django.db import models
 from django.utils.formats import date_format
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from django_recsim import clock
 from django_recsim.engine.arrays import ints
@@ -27,7 +28,9 @@ class Article(PrimaryModel):
     """The metadata of one of the host's articles."""
 
     id = models.BigIntegerField(primary_key=True)  # Ref.id
-    source = models.CharField(_("source"), max_length=255)
+    source = models.CharField(
+        pgettext_lazy("model that articles come from", "source"), max_length=255
+    )
     key = models.TextField(_("key"))
     title = models.TextField(_("title"))
     # See `hooks.Times`.
@@ -37,7 +40,7 @@ class Article(PrimaryModel):
     attributes = models.BinaryField(null=True)  # Their little-endian ids
     language = models.CharField(_("language"), max_length=255)
     site = models.CharField(_("site"), max_length=255)
-    section = models.CharField(_("section"), max_length=255)
+    section = models.CharField(pgettext_lazy("part of a site", "section"), max_length=255)
     sensitive = models.BooleanField(_("sensitive"))
     # Only a hint of where to look: what may be shown is asked of the source at each request.
     listed = models.BooleanField(_("listed"))

@@ -1,6 +1,7 @@
 """Proxy models for our admin pages, since the admin lists a page only if it has a model."""
 
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from django_recsim.models.catalogue import Article
 
@@ -17,7 +18,7 @@ class Overview(Article):
 
 class Map(Article):
     class Meta(_ProxyMeta):
-        verbose_name = verbose_name_plural = _("map")
+        verbose_name = verbose_name_plural = pgettext_lazy("map of articles", "map")
 
 
 class Member(Article):

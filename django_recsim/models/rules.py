@@ -11,7 +11,7 @@ from django.db import models
 from django.db.models.signals import post_delete, post_save
 from django.dispatch import receiver
 from django.template.defaultfilters import floatformat
-from django.utils.translation import gettext
+from django.utils.translation import gettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
 
 from django_recsim import clock
@@ -272,7 +272,7 @@ class Experiment(PrimaryModel):
     )
     # A kind of conversion. It is chosen beforehand, since each measure adds to the risk of error.
     goal = models.CharField(
-        _("goal"),
+        pgettext_lazy("of an experiment", "goal"),
         max_length=MAX_KIND_LENGTH,
         blank=True,
         default="",

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import chain
 
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from django_recsim.engine import strategies
 from django_recsim.engine.blend import reservations
@@ -31,7 +32,7 @@ _REASONS = {
 class Blend(Strategy):
     """Scores by the probability of being read next, as learned from reads and clicks."""
 
-    label = _("Blend")
+    label = pgettext_lazy("strategy", "Blend")
     heading_without_article = _("For you")
     fill_with_latest = True
     diversify = True
@@ -74,7 +75,7 @@ class Blend(Strategy):
 class Similar(Strategy):
     """Proposes what is on the same story as the article, or as one in the reader's history."""
 
-    label = _("Similar")
+    label = pgettext_lazy("strategy", "Similar")
     heading = _("More on this story")
     heading_without_article = _("More on what you have read")
     needs_article = True
@@ -107,7 +108,7 @@ class AlsoRead(Strategy):
 class Trending(Strategy):
     """Scores by the present read rate."""
 
-    label = _("Trending")
+    label = pgettext_lazy("strategy", "Trending")
     heading = _("Most read")
     gives_way = False
 
@@ -119,7 +120,7 @@ class Latest(Strategy):
     """Proposes the newest articles first."""
 
     label = _("Latest articles")
-    heading = _("Latest")
+    heading = pgettext_lazy("heading of a box", "Latest")
     gives_way = False
     fill_with_latest = True
 

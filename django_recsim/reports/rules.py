@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
+from django.utils.translation import ngettext, pgettext
 
 from django_recsim import clock, error_log
 from django_recsim.engine.scope import ArticleMetadata, Scope
@@ -58,9 +58,9 @@ class _SiteState:
 
 def _state(rule: Rule, site: _SiteState) -> State:
     if rule.ends and clock.seconds(rule.ends) <= clock.now():
-        return State(_("Ended"))
+        return State(pgettext("state of a rule", "Ended"))
     if rule.starts and clock.seconds(rule.starts) > clock.now():
-        return State(_("Not started"))
+        return State(pgettext("state of a rule", "Not started"))
     if obstacle := next(_obstacles(rule, site), None):
         return State(_("No effect now: %s.") % obstacle, True)
     if (maximum := _lower_maximum(rule, site)) is not None:

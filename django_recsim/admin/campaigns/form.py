@@ -7,7 +7,7 @@ from typing import Any
 from django import forms
 from django.contrib.admin.helpers import AdminForm
 from django.utils.translation import gettext_lazy as _
-from django.utils.translation import ngettext
+from django.utils.translation import ngettext, pgettext_lazy
 
 from django_recsim.admin.saved_values import show_saved_values
 from django_recsim.admin.search import FoldedPicker
@@ -41,7 +41,7 @@ _FIELDSETS: list[tuple[Any, list[Any]]] = [
     ),
     (_("Measuring"), ["holdout", "link_tokens", "utm_source", "utm_medium", "utm_campaign"]),
     (_("Repeating"), ["repeat", "next_edition"]),
-    (_("Ranking"), ["strength", "include"]),
+    (pgettext_lazy("order of articles", "Ranking"), ["strength", "include"]),
 ]
 
 

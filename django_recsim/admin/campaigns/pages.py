@@ -9,7 +9,7 @@ from django.core.exceptions import ImproperlyConfigured, PermissionDenied
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.urls import URLPattern
-from django.utils.translation import gettext
+from django.utils.translation import gettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_GET
 
@@ -42,7 +42,7 @@ class CampaignAdmin(FoldedSearch, ReadOnlyAdmin):
     ordering = ("-created",)
     actions = None
 
-    @admin.display(description=_("state"))
+    @admin.display(description=pgettext_lazy("status", "state"))
     def status(self, campaign: Campaign) -> str:
         return preview.status(campaign)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from django.db.models import TextChoices
-from django.utils.translation import gettext, ngettext
+from django.utils.translation import gettext, ngettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
 
 from django_recsim import conf
@@ -17,7 +17,7 @@ from django_recsim.models import Segment
 class Stage(TextChoices):
     """Each is a ready-made segment, whose name in a campaign's options is the value."""
 
-    NEW = "new", _("New")
+    NEW = "new", pgettext_lazy("kind of reader", "New")
     LOYAL = "loyal", _("Loyal")
     FADING = "fading", _("Fading")
     LAPSED = "lapsed", _("Lapsed")

@@ -5,6 +5,7 @@ from typing import Any
 from django.conf import settings
 from django.db.models import Model
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 from wagtail import blocks
 
 from django_recsim import error_log
@@ -26,7 +27,7 @@ class ReadNextBlock(blocks.StructBlock):  # type: ignore[misc]
     """
 
     strategy = blocks.ChoiceBlock(
-        label=_("Show"),
+        label=pgettext_lazy("label of a box’s strategy", "Show"),
         choices=strategy_choices,
         default="blend",
         search_index=False,
