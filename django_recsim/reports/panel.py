@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from django.core.cache import cache
-from django.db.models import Count, Model, Q, QuerySet
+from django.db.models import Count, Model, Q, QuerySet, Sum
 
 from django_recsim import clock, conf, error_log
 from django_recsim.extensions.recommending import strategy_paths
-from django_recsim.models import BoxView, Depth, Read, Rule, RuleKind
+from django_recsim.models import BoxView, Depth, Read, ReadRollup, Rule, RuleKind
 from django_recsim.models.rules import ARTICLE_FIELDS
 from django_recsim.recommend.arguments import make_query
 from django_recsim.recommend.pipeline import recommend
@@ -28,8 +28,12 @@ MAX_PLACEMENTS = 8
 BAN_REACH = 20
 # Reads have no index by article, so a count goes through all that are recent. It is kept a while.
 READS_CACHE_SECONDS = 300
+# A site that stores more reads than this can't count them in time. About so many are sampled.
+MAX_COUNTED_READS = 10_000_000
+SAMPLED_READS = 2_000_000
 
 _BYTES_PER_ENTRY = 8
+_ID_LIMIT = 2**63
 
 
 class Placement(NamedTuple):
@@ -52,6 +56,7 @@ class Box(NamedTuple):
 class Reads(NamedTuple):
     total: int
     finished: int
+    is_estimate: bool = False
 
 
 def placements_under_articles() -> list[Placement]:
@@ -98,12 +103,35 @@ def reads(article: int) -> Reads | None:
     key = f"django_recsim.panel.reads.{article}"
     with error_log.reported("An article's reads could not be counted"):
         if (counts := cache.get(key)) is None:
-            since = clock.now() - articles.DAYS * conf.DAY
-            recent = Read.objects.active_since(since).filter(article=article, at__gte=since)
             with timeouts.longer():
-                counts = recent.aggregate(
-                    total=Count("id"), finished=Count("id", filter=Q(depth=Depth.FINISHED))
-                )
+                counts = _count_reads(article)._asdict()
             cache.set(key, counts, READS_CACHE_SECONDS)
         return Reads(**counts)
     return None
+
+
+def _count_reads(article: int) -> Reads:
+    """Count an article's recent reads. On a large site, estimate them from a sample of readers."""
+    since = clock.now() - articles.DAYS * conf.DAY
+    stored = int(ReadRollup.objects.aggregate(total=Sum("reads", default=0))["total"])
+    if stored <= MAX_COUNTED_READS:
+        return _count(Read.objects.active_since(since).filter(article=article), since)
+    one_in = stored // SAMPLED_READS
+    # Ids are digests, so the lowest are a random sample. They are one stretch of the index on
+    # reader and article, and no other condition may tempt the database to another index.
+    sample = _count(Read.objects.filter(reader__lt=_ID_LIMIT // one_in, article=article), since)
+    return Reads(_rounded(one_in * sample.total), _rounded(one_in * sample.finished), True)
+
+
+def _count(reads: QuerySet[Read], since: int) -> Reads:
+    is_recent = Q(at__gte=since)
+    counts = reads.aggregate(
+        total=Count("id", filter=is_recent),
+        finished=Count("id", filter=is_recent & Q(depth=Depth.FINISHED)),
+    )
+    return Reads(**counts)
+
+
+def _rounded(estimate: int) -> int:
+    """Return an estimate with two significant digits."""
+    return int(float(f"{estimate:.2g}"))

@@ -8,9 +8,10 @@ from django.contrib.admin.models import ADDITION, DELETION, LogEntry
 from django.db import OperationalError
 from django.test import Client
 
-from django_recsim import clock
-from django_recsim.models import BoxView, Depth, Read, Rule
+from django_recsim import clock, conf
+from django_recsim.models import BoxView, Depth, NewRead, Read, Rule
 from django_recsim.reports import panel
+from django_recsim.sources.refs import key_id
 from tests.host.admin import StoryAdmin
 from tests.host.models import Story, Tag
 from tests.host.recsim import StorySource
@@ -26,6 +27,7 @@ from tests.newsroom import (
     publish,
     publish_many,
     rule,
+    run,
     see_box,
     staff,
 )
@@ -144,6 +146,27 @@ def test_it_gives_the_figures(stories, editor):
     assert words(editor.get(url(stories[0], "figures"))).endswith(
         "Reads 4 Finished 1 Clicks in its boxes 0 of 0 seen Clicks on it in other boxes 1 of 1 seen"
     )
+
+
+def test_a_large_site_estimates_the_reads_from_a_sample(stories, editor, monkeypatch):
+    monkeypatch.setattr(panel, "MAX_COUNTED_READS", 5_000)
+    monkeypatch.setattr(panel, "SAMPLED_READS", 2_000)
+    rows = [
+        NewRead(key_id(reader), id_of(story), at, at, Depth.READ if reader % 4 else Depth.FINISHED)
+        for story, readers, at in [
+            (stories[0], range(4_000), clock.now() - conf.DAY),
+            (stories[0], range(4_000, 6_000), clock.now() - 40 * conf.DAY),
+            (stories[1], range(2_000), clock.now() - conf.DAY),
+        ]
+        for reader in readers
+    ]
+    Read.objects.record(rows)
+    run("recsim_build", "rollups")
+    figures = words(editor.get(url(stories[0], "figures")))
+    # Each is rounded to two digits.
+    total, finished = re.search(r"Reads ≈ (\d,\d00) Finished ≈ ([\d,]+0) ", figures).groups()
+    assert int(total.replace(",", "")) == pytest.approx(4_000, rel=0.1)
+    assert int(finished.replace(",", "")) == pytest.approx(1_000, rel=0.2)
 
 
 def test_links_come_from_the_unsaved_form_even_if_it_is_not_valid(stories):
