@@ -140,7 +140,7 @@ def _load_input(owner: int, path: str) -> Arrays | None:
     rows = Block.objects.filter(owner=owner, step=path, number__lt=0).order_by("-number")
     with TemporaryFile() as file:
         for pk in rows.values_list("pk", flat=True):
-            file.writelines(map(bytes, rows.filter(pk=pk).values_list("data", flat=True)))
+            file.write(rows.filter(pk=pk).values_list("data", flat=True).first() or b"")
         file.seek(0)
         return packing.read(file) if _pending(owner, path).exists() else None
 

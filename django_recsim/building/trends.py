@@ -82,7 +82,7 @@ def _catch_up(lease: Lease) -> int | None:
             break  # After an import or a long stop.
         new = columns[:, ~counted.holds(columns[0])]
         _add_new_reads(lease, saved, counted, new)
-        total += new.shape[1]
+        total += len(new[0])
         if not has_more:
             return total
     return None

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from django_recsim.engine import trends
 from django_recsim.engine.arrays import Ints, factorize, positions_in_runs, run_starts
@@ -16,6 +17,8 @@ READS_PER_BLOCK = 100_000
 # An article counts as so many reads, which keeps a block's results to a few megabytes.
 READS_PER_ARTICLE = 200
 READS_PER_SORT = 1_000_000
+
+type Positions = NDArray[np.uint32]
 
 
 class Recount:
@@ -44,7 +47,7 @@ class Recount:
         return cls(Reads(reader.finish(), positions, at.finish(), weight.finish()), articles, now)
 
     @cached_property
-    def blocks(self) -> list[Ints]:
+    def blocks(self) -> list[Positions]:
         """For each block, the positions of all the reads of some articles."""
         order, starts = _order_by_article(self.reads.article, len(self.articles))
         numbers = (starts + READS_PER_ARTICLE * np.arange(len(starts))) // READS_PER_BLOCK
@@ -72,7 +75,7 @@ class Recount:
             yield Reads(part.reader, self.articles[part.article], at, part.weight)
 
 
-def _order_by_article(article: Ints, count: int) -> tuple[Ints, Ints]:
+def _order_by_article(article: Ints, count: int) -> tuple[Positions, Ints]:
     """Return the positions of the reads in order of article, and where each article starts.
 
     This is a counting sort, since `argsort` would need three times the memory.

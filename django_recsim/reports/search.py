@@ -72,4 +72,5 @@ def _candidates(terms: Sequence[str]) -> Ints:
     times = dict(sorted(sql.rows_by_id(HeadlineBlock, ["published"], list(positions))))
     minutes = [np.frombuffer(times[block], MINUTES)[positions[block]] for block in times]
     oldest_first = np.concatenate(minutes).argsort(kind="stable")
-    return np.concatenate([revisions[block] for block in times])[oldest_first[::-1]]
+    found: Ints = np.concatenate([revisions[block] for block in times])[oldest_first[::-1]]
+    return found
