@@ -12,6 +12,7 @@ from hypothesis import settings as hypothesis_settings
 from threadpoolctl import threadpool_limits
 
 from django_recsim import error_log
+from django_recsim.models import catalogue
 from django_recsim.serving import links, repeats
 from django_recsim.storage import timeouts
 from django_recsim.tracking import hashes, pending_views, proxies, start_time
@@ -57,6 +58,7 @@ def fresh_process():
     repeats._cached.clear()
     proxies._sampled.clear()
     pending_views._article_shapes.cache_clear()
+    catalogue._sites_as_of.cache_clear()
     hashes._salt.cache_clear()
     start_time.note.cache_clear()
     cache.clear()

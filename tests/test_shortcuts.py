@@ -6,12 +6,14 @@ import pytest
 from django.contrib.auth.models import AnonymousUser, Group, User
 from django.core.exceptions import SynchronousOnlyOperation
 from django.test import RequestFactory
+from django.test.utils import CaptureQueriesContext
 from rest_framework.request import Request
 
 from django_recsim.models import Depth, PendingView, Read
 from django_recsim.shortcuts import forget, record_read
-from tests.host.recsim import ActiveUsers
-from tests.newsroom import ago, boxed, browser, build, publish, reader
+from django_recsim.storage import sql
+from tests.host.recsim import ActiveUsers, StorySource
+from tests.newsroom import ago, boxed, browser, build, id_of, publish, reader
 
 pytestmark = [pytest.mark.django_db, pytest.mark.every_database]
 
@@ -26,6 +28,23 @@ def test_a_user_their_key_and_their_request_are_one_reader():
         record_read(same, story)
         assert boxed(reader=same) == []
     assert Read.objects.count() == 1
+
+
+def test_a_path_names_an_article_while_only_one_site_has_it(monkeypatch):
+    monkeypatch.setattr(StorySource, "get_url", lambda self, article: f"/{article.title}")
+    for title, site in [("tide", "north.example"), ("ferry", "south.example")]:
+        story = publish(title, site=site)
+        build()
+        record_read(title, f"/{title}")
+        assert Read.objects.latest("pk").article == id_of(story)
+    with CaptureQueriesContext(sql.connection()) as queries:
+        record_read("ann", "/tide")
+    assert not [query for query in queries if "DISTINCT" in query["sql"]]  # It reads the archive.
+
+    publish("tide", site="east.example")
+    build()
+    with pytest.raises(ValueError, match="not a visible article"):
+        record_read("ann", "/tide")
 
 
 def test_a_read_keeps_its_first_and_last_time_and_stays_finished(time_machine):

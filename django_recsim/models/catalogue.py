@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import cache, lru_cache
 from itertools import chain, product
 from typing import ClassVar
 
@@ -175,12 +176,12 @@ class ArticleUrlManager(PrimaryManager["ArticleUrl"]):
     def find(self, urls: Iterable[str]) -> dict[str, int]:
         """Return the articles at URLs that a person wrote. One with no host must fit one site."""
         shapes = self.shapes()
-        sites = Article.objects.values_list("site", flat=True).distinct()
+        sites = cache(_sites)  # Only a URL with no host needs them.
         by_host = {}
         for url in urls:
             with suppress(ValueError):
                 location = Location.parse(url)
-                hosts = [location.host] if location.host else sites
+                hosts = [location.host] if location.host else sites()
                 by_host[url] = [self.candidates(location, [host], shapes) for host in hosts]
         articles = statements.articles_at(
             [id_ for each in by_host.values() for id_ in chain(*each)]
@@ -191,6 +192,17 @@ class ArticleUrlManager(PrimaryManager["ArticleUrl"]):
             if len(matches) == 1:
                 found[url] = matches.pop()
         return found
+
+
+def _sites() -> tuple[str, ...]:
+    """Return every site that an article is on."""
+    return _sites_as_of(Article.objects.order_by("-revision").values_list("revision", "id").first())
+
+
+@lru_cache(maxsize=1)
+def _sites_as_of(latest_change: tuple[int, int] | None) -> tuple[str, ...]:
+    """Read the whole catalogue, which each process does once for each change to it."""
+    return tuple(Article.objects.values_list("site", flat=True).distinct())
 
 
 def first_match(candidates: Iterable[int], articles: dict[int, int]) -> int | None:
