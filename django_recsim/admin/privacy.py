@@ -1,9 +1,11 @@
 """The page on which staff download or erase a reader's history, or stop their profiling."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
 from django.core.exceptions import BadRequest, ValidationError
+from django.db.models import Model, Q
 from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, QueryDict
 from django.shortcuts import redirect
 from django.urls import URLPattern
@@ -111,20 +113,30 @@ def _erased(reads: int, conversions: int) -> Iterator[str]:
 def _find_readers(query: str) -> dict[str, str]:
     """Return names by key. Only whole names match, so that the page lists nobody by accident."""
     found: dict[str, str] = {}
-    for model, key_field, name_fields in account_fields():
-        # The base manager also has the accounts that may not be mailed.
-        accounts = model._base_manager
-        for field in name_fields:
-            for account in accounts.filter(**{f"{field}__iexact": query})[:MAX_FOUND]:
-                if (key := key_of(account)) is not None:
-                    found.setdefault(key, str(account))
+    for account in _accounts_named(query):
+        if (key := key_of(account)) is not None:
+            found.setdefault(key, str(account))
+    for model, key_field, _name_fields in account_fields():
         with suppress(ValueError, ValidationError):  # The query is not a key of this type.
-            for account in accounts.filter(**{key_field: query})[:1]:
+            for account in model._base_manager.filter(**{key_field: query})[:1]:
                 if key_of(account) == query:
                     found.setdefault(query, str(account))
     if _read_count(query) or _conversion_count(query) or not shortcuts.is_profiled(query):
         found.setdefault(query, "")
     return found
+
+
+def _accounts_named(name: str) -> Iterator[Model]:
+    """Yield the accounts with this username or email, including those that may not be mailed.
+
+    No ordinary index ignores case, so each query reads a whole table. There is one for each model.
+    """
+    fields: dict[type[Model], set[str]] = defaultdict(set)
+    for model, _key_field, name_fields in account_fields():
+        fields[model].update(name_fields)
+    for model, names in fields.items():
+        matches = Q(*((f"{field}__iexact", name) for field in sorted(names)), _connector=Q.OR)
+        yield from model._base_manager.filter(matches)[: MAX_FOUND * len(names)]
 
 
 def _conversion_count(key: str) -> int:
