@@ -5,9 +5,11 @@ import re
 import sys
 
 from benchmarks import scratch
-from benchmarks.sizing.__main__ import STEPS
 
-BUILDING_STEPS = STEPS[: STEPS.index("storage")]
+BUILDING_STEPS = (
+    *("update", "rollups", "text", "cosine", "map", "blend", "segments"),
+    *("campaigns", "results"),
+)
 
 
 def main():

@@ -40,7 +40,8 @@ class Site:
         Profile.objects.create(user=self.guest, consent="history")
         self.fill_history()
         self.rule = self._add(Rule, kind="boost", article_id=self.article_id)
-        self.experiment = self._add(Experiment, name="Benchmark", placement="benchmark")
+        placement = f"benchmark-{self.staff.pk}"  # A run that was killed has left its experiment.
+        self.experiment = self._add(Experiment, name="Benchmark", placement=placement)
         #: The newsletter for everyone that `benchmarks.sizing` has made and marked as sent.
         self.campaign = Campaign.objects.filter(state=State.READY, sent__gt=0).last()
 
