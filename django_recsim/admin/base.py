@@ -29,7 +29,7 @@ class BaseAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         js = ("django_recsim/admin.js",)
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        query_strings.refuse_null_characters(request)
+        query_strings.replace_null_characters(request)
         return super().changelist_view(request, extra_context)
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
@@ -63,7 +63,7 @@ class CustomPagesAdmin(BaseAdmin):
                 raise PermissionDenied
             if not permission and not self.has_view_or_change_permission(request):
                 raise PermissionDenied
-            query_strings.refuse_null_characters(request)
+            query_strings.replace_null_characters(request)
             return view(request, **kwargs)
 
         return path(pattern, self.admin_site.admin_view(guarded), name=self._url_name(name))

@@ -4,16 +4,16 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
-from django.core.exceptions import BadRequest, ValidationError
+from django.core.exceptions import ValidationError
 from django.db.models import Model
-from django.http import HttpRequest
+from django.http import HttpRequest, QueryDict
 from django.utils import timezone
 
 
-def refuse_null_characters(request: HttpRequest) -> None:
-    """Raise BadRequest for a null character, which PostgreSQL can't take in a query."""
-    if any("\0" in value for _name, values in request.GET.lists() for value in values):
-        raise BadRequest("The query string has a null character.")
+def replace_null_characters(request: HttpRequest) -> None:
+    """Turn each null character into "�", since PostgreSQL can't take a null in a query."""
+    if "%00" in (query := request.GET.urlencode()):
+        request.GET = QueryDict(query.replace("%00", "\N{REPLACEMENT CHARACTER}"))
 
 
 def initial_data(request: HttpRequest, model: type[Model]) -> dict[str, Any]:
