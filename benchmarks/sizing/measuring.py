@@ -46,7 +46,7 @@ def summary(name):
 
 def minute_updates():
     """Time the jobs of each minute, after a minute's reads and box views."""
-    scratch.settle()
+    site.load_into_cache()
     traffic = Traffic()
     for factor, minutes in ((1, MINUTES), (PEAK_FACTOR, MINUTES // 2)):
         costs = []

@@ -7,12 +7,15 @@ from contextlib import contextmanager
 
 import numpy as np
 from django.db import connection
+from django.db.models import Max
 
 from benchmarks import scratch, simulation
 from benchmarks.logs import Log
+from django_recsim import clock
 from django_recsim.engine import influence
 from django_recsim.engine.arrays import ints
 from django_recsim.engine.ids import KIND_BITS, ReaderKind, digests
+from django_recsim.engine.trends import PAIRING_SECONDS
 from django_recsim.models import Depth, NewRead, Read
 from django_recsim.sources.refs import Ref, key_id
 from django_recsim.storage import sql
@@ -109,3 +112,12 @@ def set_clock(now):
 
 def set_clock_to_last_read():
     set_clock(Read.objects.latest("last_at").last_at)
+
+
+def load_into_cache():
+    """Read the last week's reads and the indexes, which a running site's server has in memory."""
+    if connection.vendor == "postgresql":
+        sql.execute("CREATE EXTENSION IF NOT EXISTS pg_prewarm")
+        query = "SELECT pg_prewarm(indexrelid, 'read') FROM pg_index WHERE indrelid = %s::regclass"
+        sql.select(query, [Read._meta.db_table])
+    Read.objects.active_since(clock.now() - PAIRING_SECONDS).aggregate(Max("depth"))

@@ -33,7 +33,7 @@ class Traffic:
         """Move the clock on, store a minute's reads with a box view each, and return how many."""
         now = clock.now() + 60
         site.set_clock(now)
-        count = factor * len(self._readers) // 60
+        count = max(1, factor * len(self._readers) // 60)
         drawn = [self._rng.choice(each, count) for each in (self._readers, self._articles)]
         reader, article = self._rng.permutation(np.unique(drawn, axis=1), axis=1)
         at = np.sort(now - self._rng.integers(60, size=len(reader)))

@@ -76,7 +76,7 @@ class BoxQuota:
         day = clock.now() // conf.DAY
         rows = [(id_, day, self._seen[id_], self._clicks[id_]) for id_ in self._seen | self._clicks]
         merges: upserts.Merges = {"id": None, "day": "old", "seen": "new", "clicks": "new"}
-        upserts.upsert(ContributorRollup, merges, rows)
+        upserts.upsert_counts(ContributorRollup, merges, rows)
 
 
 def _article_keys(view: BoxView) -> tuple[int, int]:

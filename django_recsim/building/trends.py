@@ -36,6 +36,9 @@ LATE_SECONDS = 300
 # After a rebuild, a read may still commit with an id this far below the highest.
 LATE_IDS = 2_000
 ROWS_PER_SWEEP = 200
+# PostgreSQL expects far too many reads for each network key. Given thousands of keys at once, it
+# would scan the whole table instead of using the index.
+KEYS_PER_QUERY = 50
 
 
 @dataclass(frozen=True)
@@ -113,7 +116,7 @@ def _add_new_reads(lease: Lease, saved: Arrays, counted: CountedReads, new: Ints
     stale = _stale_rows(lease, now - conf.window_seconds())
     with lease.transaction():
         stale.delete()
-        Artifact.objects.write(lease.generation, ArtifactKind.COVISITATION, changed)
+        Artifact.objects.replace(lease.generation, ArtifactKind.COVISITATION, changed)
         for kind, data in site_rows.items():
             Artifact.objects.write(lease.generation, kind, [(0, data)])
     lease.has_published = True
@@ -187,7 +190,7 @@ def _with_earlier(new: Ints, counted: CountedReads) -> tuple[Reads, Reads]:
     found = (
         sql.integer_columns(recent.filter(**{f"{field}__in": batch}), *fields)
         for field, keys in {"reader": reader, "network_key": network_key[network_key != 0]}.items()
-        for batch in sql.batches(np.unique(keys).tolist())
+        for batch in sql.batches(np.unique(keys).tolist(), KEYS_PER_QUERY)
     )
     columns = each_once(join(found, len(fields)))
     old = columns[1:, counted.holds(columns[0])]

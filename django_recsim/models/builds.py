@@ -50,6 +50,15 @@ class ArtifactManager(PrimaryManager["Artifact"]):
         store = statements.copy_in if sql.can_copy() else self.write
         store(generation, kind, rows)
 
+    def replace(
+        self, generation: int, kind: ArtifactKind, rows: Sequence[tuple[int, bytes]]
+    ) -> None:
+        """Do as `write`, but faster for many rows. Call it in a transaction."""
+        if sql.can_copy():
+            for batch in sql.batches([item for item, _ in rows]):
+                self.filter(generation=generation, kind=kind, item__in=batch).delete()
+        self.add(generation, kind, rows)
+
     def write(self, generation: int, kind: ArtifactKind, rows: Iterable[tuple[int, bytes]]) -> None:
         """Store pairs of item and bytes, replacing any that are there."""
         upserts.upsert(

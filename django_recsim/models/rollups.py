@@ -33,7 +33,7 @@ class Rollup(PrimaryModel):
             each.name: changes.get(each.name, "old") for each in cls._meta.fields
         }
         keyed = (row | {"id": digest(*(str(row[name]) for name in cls.key_fields))} for row in rows)
-        upserts.upsert(cls, merges, [[row[name] for name in merges] for row in keyed])
+        upserts.upsert_counts(cls, merges, [[row[name] for name in merges] for row in keyed])
 
 
 class BoxRollup(Rollup):

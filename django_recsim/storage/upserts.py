@@ -26,6 +26,18 @@ def upsert(model: type[Model], merges: Merges, rows: Sequence[Sequence[Any]]) ->
             cursor.executemany(query, list(rows))
 
 
+def upsert_counts(model: type[Model], merges: Merges, rows: Sequence[Sequence[Any]]) -> None:
+    """Do as `upsert` for rows of integers and text, which PostgreSQL takes in one statement."""
+    if sql.connection().vendor != "postgresql" or len(rows) < 2:
+        upsert(model, merges, rows)
+        return
+    types = [str if isinstance(value, str) else int for value in rows[0]]
+    columns = zip(types, zip(*rows, strict=True), strict=True)
+    arrays = [list(map(type_, column)) for type_, column in columns]
+    marks = ("%s::text[]" if type_ is str else "%s::bigint[]" for type_ in types)
+    sql.execute(_statement(model, merges, f"SELECT * FROM unnest({', '.join(marks)})"), arrays)
+
+
 def upsert_integers(model: type[Model], merges: Merges, rows: Ints) -> None:
     """Do as `upsert` for many rows of integers. Each form here saves over a tenth of an import."""
     database = sql.connection()
