@@ -102,7 +102,7 @@ def test_a_click_that_came_before_the_receipt_is_still_known_to_be_from_a_box(st
 
 @pytest.mark.every_database
 def test_one_networks_part_in_the_figures_is_bounded(stories, page, monkeypatch):
-    monkeypatch.setattr("django_recsim.building.rollups.ALLOWED_READS_AN_HOUR", 10)
+    monkeypatch.setattr("django_recsim.building.read_rollups.ALLOWED_READS_AN_HOUR", 10)
     monkeypatch.setattr(contributors, "ALLOWED_BOXES_A_DAY", 8)
     monkeypatch.setattr(contributors, "ALLOWED_CLICKS_A_DAY", 3)
     entry = boxed(stories[0])[0]
