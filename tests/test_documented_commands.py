@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import signal
+import textwrap
 import time
 from contextlib import contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
@@ -87,6 +88,9 @@ def files(django_db_blocker, tmp_path_factory):
     request = f"GET {stories[0].get_absolute_url()} HTTP/1.1"
     line = f'203.0.113.1 - - [{when}] "{request}" 200 9 "-" "{BROWSER}"'
     (folder / "access.log").write_text(line)
+    [catalogue] = re.findall(r"(?s)```po\n(.*?)```", (ROOT / "docs/translating.md").read_text())
+    (folder / "locale/de/LC_MESSAGES").mkdir(parents=True)
+    (folder / "locale/de/LC_MESSAGES/django.po").write_text(textwrap.dedent(catalogue))
     return folder
 
 

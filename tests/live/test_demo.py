@@ -9,6 +9,9 @@ import pytest
 from tests.live.services import free_port, python_running, wait_for
 from tests.newsroom import headlines, rows_of
 
+# It simulates and learns before it serves, which takes minutes on a slow and busy machine.
+DEMO_START_SECONDS = 600
+
 
 @contextmanager
 def demo_in(folder, *options):
@@ -20,7 +23,7 @@ def demo_in(folder, *options):
     }
     command = ["manage.py", "demo", "--port", port, *options]
     with printed.open("w") as out, python_running(*command, pipes={"stdout": out}, **variables):
-        wait_for(lambda: "marketer" in printed.read_text(), 180)
+        wait_for(lambda: "marketer" in printed.read_text(), DEMO_START_SECONDS)
         yield f"http://127.0.0.1:{port}"
 
 

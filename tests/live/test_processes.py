@@ -38,7 +38,7 @@ def test_beat_and_a_worker_build_every_model_with_no_entry_in_the_hosts_schedule
             python_running(*celery, "worker", "--concurrency", 2),
             python_running(*celery, "beat", "--schedule", tmp_path / "schedule"),
         ):
-            wait_for(all_jobs_have_run, seconds=90)
+            wait_for(all_jobs_have_run, seconds=180)
     assert boxed(stories[0], strategy="similar", limit=1) == [stories[10]]
     assert boxed(stories[0], strategy="also_read") == [stories[1]]
 

@@ -11,6 +11,7 @@ from django.db import connection
 
 from django_recsim import schedule
 from django_recsim.building import blocks
+from django_recsim.jobs import JOBS
 from django_recsim.models import ArtifactKind, Block, Job
 from tests.live.services import ROOT, broker, free_port, python_running, require_module, wait_for
 from tests.newsroom import boxed, build, build_everything, publish_many, run
@@ -179,7 +180,7 @@ def test_each_slow_job_has_time_limits_of_its_own_and_publishes_whole_or_not_at_
     with ExitStack() as stack:
         app = client(stack, url := stack.enter_context(broker(tmp_path)), monkeypatch)
         output = worker(stack, url, tmp_path / "one", app="time_limits", queue="slow")
-        assert rebuild(tasks=6) == {}
+        assert rebuild(tasks=sum(job.is_slow for job in JOBS.values())) == {}
         assert Job.objects.get(name="text").summary.startswith("20 articles")
 
         Job.objects.filter(name__in=["text", "cosine"]).update(succeeded=1)
