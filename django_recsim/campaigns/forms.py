@@ -66,10 +66,10 @@ class AttributesField(forms.Field):
             try:
                 attributes.parse(line)
             except ValueError as error:
-                message = _(
+                explanation = _(
                     "“%s” is not an attribute. Write a name and a value, as in region:north."
                 )
-                raise forms.ValidationError(message % line.strip()) from error
+                raise forms.ValidationError(explanation % line.strip()) from error
         try:
             attributes.limits(lines, None)
         except ValueError as error:

@@ -10,8 +10,8 @@ from django.db.models import Model
 
 from django_recsim import clock
 from django_recsim.models import Read
+from django_recsim.models.catalogue import find_refs
 from django_recsim.privacy import history
-from django_recsim.recommend.arguments import find_refs
 from django_recsim.recommend.results import direction_of
 from django_recsim.sources.refs import Ref
 

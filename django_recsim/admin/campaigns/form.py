@@ -104,11 +104,11 @@ class OptionsForm(CampaignForm):
             try:
                 refs.append(Ref.from_article(get_article(url)))
             except ValueError as error:
-                message = _(
+                explanation = _(
                     "No published article was found at “%s”. Open the article on the site, and "
                     "copy its address from the browser."
                 )
-                raise forms.ValidationError(message % url) from error
+                raise forms.ValidationError(explanation % url) from error
         return refs
 
     def clean(self) -> None:

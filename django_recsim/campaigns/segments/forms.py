@@ -147,10 +147,10 @@ class SegmentForm(CriteriaForm):
             )
             self.add_error(None, message % MAX_SEGMENTS)
         if self._is_stale:
-            message = _(
+            explanation = _(
                 "This segment was changed after you opened it, and was last saved by %(author)s. "
                 "It is now “%(name)s”: %(criteria)s Save again to replace that with yours."
             )
             stored = Criteria.from_segment(self.segment).describe()
             facts = {"author": self.segment.author, "name": self.segment.name, "criteria": stored}
-            self.add_error(None, message % facts)
+            self.add_error(None, explanation % facts)
