@@ -16,7 +16,7 @@ from django_recsim.models import Read
 from django_recsim.storage.pieces import regroup
 
 #: The columns that `weighted` needs.
-WEIGHTED_FIELDS = ("reader", "id", "article", "at", "from_box", "network_key")
+INPUT_FIELDS = ("reader", "id", "article", "at", "from_box", "network_key")
 
 
 def weighted(chunks: Iterable[Ints], lease: Lease) -> Iterator[Reads]:

@@ -144,7 +144,7 @@ def _rebuild(lease: Lease) -> int:
     # The next update takes the reads that come meanwhile.
     late = ints(window.filter(id__range=(watermark + 1, highest_id)).values_list("id", flat=True))
     counted = CountedReads(watermark, late, np.full(len(late), now))
-    chunks = window.filter(id__lte=highest_id).chunks(*read_pieces.WEIGHTED_FIELDS)
+    chunks = window.filter(id__lte=highest_id).chunks(*read_pieces.INPUT_FIELDS)
     chunks = (chunk.compress(counted.holds(chunk[1]), axis=1) for chunk in chunks)
     recount = Recount.from_pieces(read_pieces.weighted(chunks, lease), now)
     if len(recount.reads) > MAX_READS_PER_UPDATE:
